@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test lint lint-web bench docs
+.PRECIOUS: .venv/has-%
 
 demo: .venv/has-plots
 	$(BIN)/hearabouts demo --serve
@@ -20,8 +21,14 @@ lint: .venv/has-test .venv/has-lint
 lint-web: node_modules/.installed
 	npm run --silent lint
 
-bench: .venv/has-bench .venv/has-test
-	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit; done
+# Each script's tables are kept, so a run that was stopped goes on where it was. Delete them to measure again.
+bench: $(patsubst benchmarks/%.py,build/bench/%.md,$(wildcard benchmarks/[a-z]*.py))
+
+build/bench/%.md: benchmarks/%.py | .venv/has-bench
+	mkdir -p $(@D)
+	$(BIN)/python $< > $@.partial
+	mv $@.partial $@
+	cat $@
 
 # The pages that are written from the code.
 docs: .venv/has-test
