@@ -13,7 +13,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from hearabouts.node.mesh import MeshKeeper, admin
+from hearabouts.node.mesh import MeshSupervisor, admin
 
 LOOPBACK = "127.0.0.1:0"
 
@@ -28,7 +28,7 @@ def answering(mesh):
 
 
 def run_node(folder):
-    with MeshKeeper(folder, LOOPBACK, answering):
+    with MeshSupervisor(folder, LOOPBACK, answering):
         time.sleep(3600)
 
 
@@ -57,7 +57,7 @@ def question_cost(mesh, nodes):
 def main(count):
     with tempfile.TemporaryDirectory() as root, ExitStack() as stack:
         first, *folders = (Path(root, f"n{number}") for number in range(count))
-        keeper, processes = stack.enter_context(MeshKeeper(first, LOOPBACK, answering)), []
+        supervisor, processes = stack.enter_context(MeshSupervisor(first, LOOPBACK, answering)), []
         for folder in folders:
             admin.join(folder, admin.invite(first))
         for folder in folders:
@@ -65,7 +65,7 @@ def main(count):
             processes[-1].start()
             stack.callback(processes[-1].join)
             stack.callback(processes[-1].kill)
-        mesh = keeper.mesh
+        mesh = supervisor.mesh
         others = [member.id for member in mesh.members() if member.id != mesh.id]
 
         def all_say(topic, value):

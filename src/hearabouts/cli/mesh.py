@@ -74,9 +74,9 @@ def join(code: str, folder: Path, name: str | None) -> None:
 def list_(folder: Path) -> None:
     """Show the site's nodes, as this one sees them."""
     from hearabouts.node.mesh import admin
-    from hearabouts.node.mesh.keeper import is_running, read_badge
+    from hearabouts.node.mesh.folder import is_running, read_member_id
 
-    own, running = read_badge(folder), is_running(folder)
+    own, running = read_member_id(folder), is_running(folder)
     rows = [_row(member, own, running) for member in admin.members(folder)]
     click.echo(format_table([("name", "id", "state", "last seen", "addresses"), *rows]))
     _if_stopped(folder, "this is what it last knew")
@@ -115,13 +115,13 @@ def leave(folder: Path) -> None:
 def floors(folder: Path) -> None:
     """Show which node holds each floor, and which keep copies of it."""
     from hearabouts.locator.settings import floor_path
-    from hearabouts.node.sharing.admin import atlas_of
+    from hearabouts.node.sharing.admin import topology_of
 
-    atlas, rows = atlas_of(folder), []
-    for key, holdings in atlas.floors.items():
+    topology, rows = topology_of(folder), []
+    for key, holdings in topology.floors.items():
         for holding in holdings:
-            node, *copies = (atlas.names[each] for each in atlas.answerers(holding))
-            zone = _bounds(atlas.assignments.get(key, {}).get(holding.node))
+            node, *copies = (topology.names[each] for each in topology.answerers(holding))
+            zone = _bounds(topology.assignments.get(key, {}).get(holding.node))
             rows.append((floor_path(key) or '""', node, f"{holding.scans:,}", zone, ",".join(copies) or "-"))
     click.echo(format_table([("floor", "node", "scans", "zone", "copies"), *rows]))
     _if_stopped(folder, "this is what it last knew")
@@ -168,7 +168,7 @@ def _bounds(zone: "Zone | None") -> str:
 
 
 def _if_stopped(folder: Path, consequence: str) -> None:
-    from hearabouts.node.mesh.keeper import is_running
+    from hearabouts.node.mesh.folder import is_running
 
     if not is_running(folder):
         click.echo(f"This node is not running, and {consequence}. Run `hearabouts serve`.", err=True)

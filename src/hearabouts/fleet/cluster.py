@@ -80,7 +80,7 @@ def _run(task: bytes) -> Any:
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     """The cluster at ``address``, once it has a worker and all of it runs this release."""
-    _knock(address)
+    _probe(address)
     # A task's scans go with it, and are not scattered, so that they outlive any worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
         client: Any = Client(address, timeout=CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
@@ -95,7 +95,7 @@ def connected(address: str) -> Iterator[Cluster]:
             yield Cluster(client, address)
 
 
-def _knock(address: str) -> None:
+def _probe(address: str) -> None:
     """Dask's client waits for ever on a port that accepts and then says nothing, as a web server's does."""
 
     async def kind() -> object:

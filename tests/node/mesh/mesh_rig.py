@@ -12,7 +12,7 @@ from pathlib import Path
 
 import node_kill
 
-from hearabouts.node.mesh import MeshKeeper, admin
+from hearabouts.node.mesh import MeshSupervisor, admin
 
 LOOPBACK = "127.0.0.1:0"
 HTTP_PORT = 8765
@@ -64,7 +64,7 @@ def agreed(*nodes):
         return all(
             not one.node.learner.behind()
             and not one.node.database.query("SELECT 1 FROM outbox")
-            and {(each.node, *each.key) for each in one.node.joined.atlas.parts.values()} == stored
+            and {(each.node, *each.key) for each in one.node.joined.topology.parts.values()} == stored
             for one in nodes
         )
 
@@ -90,19 +90,19 @@ class Peer:
     """The mesh of a node, with nothing above it."""
 
     def __init__(self, folder, beside=nullcontext):
-        self.folder, self.beside, self.keeper = folder, beside, None
+        self.folder, self.beside, self.supervisor = folder, beside, None
 
     @property
     def mesh(self):
-        return self.keeper.mesh
+        return self.supervisor.mesh
 
     def start(self, listen=LOOPBACK):
-        self.keeper = MeshKeeper(self.folder, listen, self.beside).__enter__()
+        self.supervisor = MeshSupervisor(self.folder, listen, self.beside).__enter__()
         return self
 
     def stop(self):
-        if self.keeper:
-            self.keeper.close()
+        if self.supervisor:
+            self.supervisor.close()
 
 
 def _run(*words, text=None):

@@ -21,7 +21,7 @@ from hearabouts.node.mesh.identity import Identity
 from hearabouts.node.mesh.links import Links
 from hearabouts.node.mesh.record import Record
 from hearabouts.node.mesh.records import Records
-from hearabouts.node.mesh.roll import ROLL, Admission, Removal, Roll
+from hearabouts.node.mesh.roster import ROSTER, Admission, Removal, Roster
 from hearabouts.node.mesh.store import Store
 from hearabouts.node.mesh.transport import zenoh_config
 
@@ -187,27 +187,27 @@ def test_a_peer_relays_for_nobody(peer):
             assert guest.id not in spoke.alive
 
 
-def test_forged_records_are_dropped_and_the_roll_cannot_be_rewritten(peers, peer):
+def test_forged_records_are_dropped_and_the_roster_cannot_be_rewritten(peers, peer):
     a, b = peers("ab")
     admin.invite((other := peer("other")).folder, LOOPBACK)
     own, stranger, records = key_of(b), key_of(other), a.mesh.records
     with closing(Store(other.folder)) as store:
         foreign = list(Records(store).held.values())
-    before, entry = records.digest, records.roll.entries[0]
+    before, entry = records.digest, records.roster.entries[0]
     genuine = Record.signed(own, "tokens", "x", 1, b"")
     records.merge(
         [
             *foreign,
             Record.signed(stranger, "tokens", "x", 1, b""),
             Record(**genuine.model_dump() | {"value": b"changed"}),
-            Record.signed(own, ROLL, entry.key, 2, None),
-            Record.signed(own, ROLL, "x", 1, Removal(node=a.mesh.id, kept=frozenset()).encode()),
+            Record.signed(own, ROSTER, entry.key, 2, None),
+            Record.signed(own, ROSTER, "x", 1, Removal(node=a.mesh.id, kept=frozenset()).encode()),
         ]
     )
     records.enter(Admission(certificate=stranger.certificate * 2, name="two certificates"))
     assert records.digest == before
-    assert Roll(a.mesh.id, [], records.roll.entries[::-1]).members == records.roll.members
+    assert Roster(a.mesh.id, [], records.roster.entries[::-1]).members == records.roster.members
     with pytest.raises(HearaboutsError, match="members"):
-        records.put(ROLL, entry.key, None)
+        records.put(ROSTER, entry.key, None)
     certificate = x509.load_pem_x509_certificate(own.certificate.encode())
     assert (certificate.not_valid_before_utc.year, certificate.not_valid_after_utc.year) == (1970, 9999)

@@ -171,7 +171,9 @@ def test_waiting_scans_outlast_a_removal_and_a_leaving(site, survey):
     a, b, c = site("abc", mesh_radios="02-00-00-00-00-0A")
     b.send(survey[:5])
     agreed(a, b, c)
-    assert [each.radios for each in a.node.joined.atlas.router.summaries.values()] == [("02:00:00:00:00:0a",)]
+    assert [each.radios for each in a.node.joined.topology.router.summaries.values()] == [
+        ("02:00:00:00:00:0a",)
+    ]
     b.node.close()
     a.send(survey[5:8])
     c.send(survey[8:9])

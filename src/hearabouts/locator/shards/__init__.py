@@ -9,8 +9,8 @@
 `Summary`, `Request` and `Reply` travel by ``to_bytes`` and ``from_bytes``.
 """
 
-from hearabouts.locator.shards.contests import Verdict
 from hearabouts.locator.shards.messages import MAX_SCANS, Part, Reply, Request, Summary
+from hearabouts.locator.shards.ranking import Verdict
 from hearabouts.locator.shards.router import Inquiry, Router
 from hearabouts.locator.shards.shard import Shard
 from hearabouts.locator.shards.zones import Zone, split_floor

@@ -6,7 +6,16 @@ from pydantic import Field, model_validator
 
 from hearabouts.locator.auto.signals import Heard, strengths
 from hearabouts.locator.fix import Fix
-from hearabouts.locator.shards.wire import Doubles, Flags, Message, Octets, Packed, Record, Singles, require
+from hearabouts.locator.shards.wire import (
+    CompressedMessage,
+    Doubles,
+    Flags,
+    Octets,
+    Packed,
+    Singles,
+    Struct,
+    require,
+)
 from hearabouts.locator.shards.zones import Zone
 from hearabouts.scans import FloorKey, floor_label
 
@@ -47,7 +56,7 @@ class Part(NamedTuple):
         return floor_label(self.key) + (f", zone {self.zone}" if self.zone else "")
 
 
-class Sketch(Record):
+class Sketch(Struct):
     """Enough of an area to guess its score for a scan. It holds no position, room, device or time."""
 
     exemplars: Packed
@@ -56,7 +65,7 @@ class Sketch(Record):
     stands_for: float = Field(default=1, ge=1)  # other methods: the floor has so many scans for each exemplar
 
 
-class Outline(Record):
+class Outline(Struct):
     """One area: a floor's scans with positions, or those with only a room."""
 
     name: str
@@ -85,7 +94,7 @@ class Outline(Record):
         return self
 
 
-class Summary(Message):
+class Summary(CompressedMessage):
     """All that other nodes need of a shard, to know which scans may be its own."""
 
     MAX_BYTES: ClassVar[int] = 2 << 20
@@ -110,7 +119,7 @@ class Summary(Message):
         return self
 
 
-class Sums(Record):
+class Sums(Struct):
     """For each scan, what one area needs to know of the readings that it is not sent. See `Shortlist`."""
 
     squares: Singles
@@ -118,7 +127,7 @@ class Sums(Record):
     strangers: Singles
 
 
-class Request(Message):
+class Request(CompressedMessage):
     """Scans for one shard, with only the transmitters that it knows, and no device, id or time."""
 
     MAX_BYTES: ClassVar[int] = 32 << 20
@@ -150,7 +159,7 @@ class Request(Message):
         return self
 
 
-class Answer(Record):
+class Answer(Struct):
     """One area's answer for each scan of a request, as if the scan were surely made there."""
 
     area: str
@@ -167,7 +176,7 @@ class Answer(Record):
         return self
 
 
-class Reply(Message):
+class Reply(CompressedMessage):
     MAX_BYTES: ClassVar[int] = 1 << 20
 
     part: Part

@@ -9,8 +9,8 @@ from hearabouts.arrays import Bools, Floats, Ints
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.auto.site import unplaced
 from hearabouts.locator.fix import NO_SURVEY, Fix
-from hearabouts.locator.shards.contests import AutoContest, Entrant, Entry, PaperContest, Verdict
 from hearabouts.locator.shards.messages import MAX_SCANS, Answer, Part, Reply, Request, Summary, Sums
+from hearabouts.locator.shards.ranking import AutoRanking, Candidate, PaperRanking, Result, Verdict
 from hearabouts.locator.shards.wire import Packed
 from hearabouts.scans import Readings, Scans
 
@@ -45,13 +45,13 @@ class Router:
                 f"a site's nodes must use one method, but these use {' and '.join(methods)}"
             )
         self._method = methods[0]
-        self._entrants = [Entrant(each, area) for each in self.summaries.values() for area in each.areas]
-        ignored = {name for entrant in self._entrants for name in entrant.outline.ignored}
+        self._candidates = [Candidate(each, area) for each in self.summaries.values() for area in each.areas]
+        ignored = {name for candidate in self._candidates for name in candidate.outline.ignored}
         self._wanted = {
             part: {name for area in summary.areas for name in area.transmitters} - ignored
             for part, summary in self.summaries.items()
         }
-        self._contest = (AutoContest if self._method == "auto" else PaperContest)(self._entrants)
+        self._ranking = (AutoRanking if self._method == "auto" else PaperRanking)(self._candidates)
 
     def owners(self, scans: Scans) -> dict[Part, Ints]:
         """The rows of the labelled scans that each part learns from. In an overlap, several parts do.
@@ -74,10 +74,10 @@ class Router:
         if len(readings) > MAX_SCANS:
             raise HearaboutsError(f"an inquiry takes at most {MAX_SCANS} scans, not {len(readings):,}")
         fixes = unplaced(readings) if self.summaries else [Fix("unknown", reason=NO_SURVEY)] * len(readings)
-        listed, shortlist = self._contest.candidates(readings)
+        listed, shortlist = self._ranking.shortlist(readings)
         asked: dict[Part, list[int]] = {}
         for number in np.nonzero(listed.any(axis=0))[0].tolist():
-            asked.setdefault(self._entrants[number].summary.part, []).append(number)
+            asked.setdefault(self._candidates[number].summary.part, []).append(number)
         inquiry = Inquiry({}, {}, {}, fixes, readings)
         for part, numbers in asked.items():
             rows = inquiry.rows[part] = np.nonzero(listed[:, numbers].any(axis=1))[0]
@@ -86,7 +86,7 @@ class Router:
             heard = (readings.transmitters[column] for column in sorted(set(some.columns.tolist())))
             some, sums = some.restrict(name for name in heard if name in self._wanted[part]), {}
             if shortlist:
-                sums = {self._entrants[n].outline.name: _sums(*shortlist.sums(rows, n)) for n in numbers}
+                sums = {self._candidates[n].outline.name: _sums(*shortlist.sums(rows, n)) for n in numbers}
             packed = Packed.model_construct(counts=some.counts, columns=some.columns, dbm=some.dbm)
             inquiry.requests[part] = Request.model_construct(
                 transmitters=some.transmitters, scans=packed, partial=partial[rows], sums=sums
@@ -104,21 +104,21 @@ class Router:
             for answer in reply.answers
             if reply.method == self._method and len(answer.fixes) == len(inquiry.rows.get(reply.part, ()))
         }
-        entries: list[dict[int, Entry]] = [{} for _ in inquiry.unplaced]
+        results: list[dict[int, Result]] = [{} for _ in inquiry.unplaced]
         for number, listed in inquiry.listed.items():
-            summary, outline = self._entrants[number]
+            summary, outline = self._candidates[number]
             part = summary.part
             answer: Answer | None = answers.get((part, outline.name))
             rows, request = inquiry.rows[part], inquiry.requests[part]
             scores = (
-                answer.scores if answer else self._contest.guess(number, request, inquiry.readings.take(rows))
+                answer.scores if answer else self._ranking.guess(number, request, inquiry.readings.take(rows))
             ).reshape(len(listed), -1)
             for place, row in enumerate(rows.tolist()):
                 if listed[place]:
-                    entries[row][number] = Entry(scores[place], answer.fixes[place] if answer else None)
+                    results[row][number] = Result(scores[place], answer.fixes[place] if answer else None)
         return [
-            self._contest.judge(each) if each else Verdict(fix, None, {})
-            for each, fix in zip(entries, inquiry.unplaced, strict=True)
+            self._ranking.judge(each) if each else Verdict(fix, None, {})
+            for each, fix in zip(results, inquiry.unplaced, strict=True)
         ]
 
 

@@ -12,7 +12,7 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.scans import Readings
 from hearabouts.scans.readings import STRONGEST_DBM
 
-__all__ = ["Doubles", "Flags", "Message", "Octets", "Packed", "Record", "Singles", "require"]
+__all__ = ["CompressedMessage", "Doubles", "Flags", "Octets", "Packed", "Singles", "Struct", "require"]
 
 _SMALL_BYTES = 4096
 
@@ -50,13 +50,13 @@ def require(holds: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-class Record(BaseModel):
+class Struct(BaseModel):
     """Unknown fields are skipped, so that a newer node may add some."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Message(Record):
+class CompressedMessage(Struct):
     MAX_BYTES: ClassVar[int]
     """The most that is read, before and after unpacking."""
 
@@ -91,7 +91,7 @@ class Message(Record):
             raise HearaboutsError(f"a node's {cls.__name__.lower()} is over {cls.MAX_BYTES >> 20} MiB")
 
 
-class Packed(Record):
+class Packed(Struct):
     """`Readings`, over transmitters that are named beside them."""
 
     counts: Counts

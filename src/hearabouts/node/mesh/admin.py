@@ -17,11 +17,11 @@ from hearabouts.node.errors import Conflict, Forbidden, NotFound, Unavailable
 from hearabouts.node.mesh.addresses import Address, free_port, own_hosts, parse_listen
 from hearabouts.node.mesh.code import Code
 from hearabouts.node.mesh.directory import Member, addresses_of, list_members
-from hearabouts.node.mesh.door import Welcome, knock, new_invitation
+from hearabouts.node.mesh.folder import MESH_FOLDER, is_running, read_member_id, write_member_id
 from hearabouts.node.mesh.identity import Identity
-from hearabouts.node.mesh.keeper import MESH_FOLDER, is_running, read_badge, write_badge
+from hearabouts.node.mesh.joining import Welcome, new_invitation, request_admission
 from hearabouts.node.mesh.records import Records
-from hearabouts.node.mesh.roll import Admission
+from hearabouts.node.mesh.roster import Admission
 from hearabouts.node.mesh.store import KEY_FILE, Store
 
 __all__ = ["as_member", "invite", "join", "leave", "members", "named", "remove"]
@@ -40,12 +40,12 @@ def invite(
     """Founds a site if the folder has none. ``listen`` counts only while the node is stopped."""
     host = parse_listen(listen).host
     with _alone(folder):
-        if not read_badge(folder):
+        if not read_member_id(folder):
             _forget(folder)
             with closing(_new_store(folder)) as store:
                 store.set_note("site", store.identity.id)
                 Records(store).enter(_admission(store.identity, folder, name))
-                write_badge(folder, store.identity.id)
+                write_member_id(folder, store.identity.id)
         with as_member(folder) as (store, records):
             running, busy = is_running(folder), store.run("SELECT 1 FROM invitations")
             port = port or (store.note("door") if busy else free_port("127.0.0.1"))
@@ -68,20 +68,22 @@ def invite(
 def join(folder: Path, code: Code, *, name: str | None = None, patience_s: float = 5) -> list[Member]:
     """The inviter must be running, or start within ``patience_s``. Returns the site's members."""
     with _alone(folder):
-        if read_badge(folder):
+        if read_member_id(folder):
             with suppress(Forbidden), as_member(folder):
                 raise Conflict(f"{folder} is already in a site; to change, run `hearabouts mesh leave` first")
             _forget(folder)
         with closing(_new_store(folder)) as store:  # a key from a failed try is kept: it may be admitted
-            welcome = _visit(code, store.identity, _admission(store.identity, folder, name), patience_s)
+            welcome = _call_inviter(
+                code, store.identity, _admission(store.identity, folder, name), patience_s
+            )
             if welcome.refusal:
                 raise Forbidden(f"the inviting node refused: {welcome.refusal!s:.200}")
             store.run("DELETE FROM records")
             store.set_note("site", welcome.site)
             (records := Records(store)).merge(welcome.records)
-            if store.identity.id not in records.roll.members:
+            if store.identity.id not in records.roster.members:
                 raise HearaboutsError("the inviting node's list of members does not hold this node")
-            write_badge(folder, store.identity.id)
+            write_member_id(folder, store.identity.id)
             if is_running(folder) and not _wait(lambda: code.inviter in store.note("alive", [])):
                 raise Unavailable(
                     "joined, but there is no link to the inviting node yet; see this node's log, and check "
@@ -114,7 +116,7 @@ def remove(folder: Path, node: str, *, force: bool = False) -> Member:
         member = named(records, node)
         if member.id == store.identity.id:
             raise Conflict("that is this node; run `hearabouts mesh leave`")
-        if len(records.roll.members) > 2 and not (force or is_running(folder)):
+        if len(records.roster.members) > 2 and not (force or is_running(folder)):
             raise Conflict(
                 f"this node is stopped, so it may not know all that {member.name} has admitted and shared, "
                 "and the removal would undo that; start it first, or add --force"
@@ -129,11 +131,11 @@ def leave(folder: Path) -> str | None:
     with _alone(folder):
         if not (folder / MESH_FOLDER).exists():
             raise _not_joined(folder)
-        untold = read_badge(folder)
+        untold = read_member_id(folder)
         try:
             with as_member(folder) as (store, records):
                 running, alive = is_running(folder), store.note("alive", [])
-                alone = len(records.roll.members) == 1
+                alone = len(records.roster.members) == 1
                 records.remove(store.identity.id)
                 closed = running and _wait(lambda: not store.note("alive"))
                 if alone or (closed and len(alive) > 1):
@@ -146,12 +148,12 @@ def leave(folder: Path) -> str | None:
         return untold
 
 
-def _visit(code: Code, identity: Identity, admission: Admission, patience_s: float) -> Welcome:
+def _call_inviter(code: Code, identity: Identity, admission: Admission, patience_s: float) -> Welcome:
     deadline, faults = time.monotonic() + patience_s, {}
     while True:
         for address in (Address(host, code.port) for host in code.hosts):
             try:
-                return knock(address, code, identity, admission)
+                return request_admission(address, code, identity, admission)
             except OSError as error:
                 faults[address] = f"{address} ({error.strerror or error})"
         if time.monotonic() >= deadline:
@@ -184,17 +186,17 @@ def _new_store(folder: Path) -> Store:
 
 def _forget(folder: Path) -> None:
     if (folder / MESH_FOLDER).exists():
-        write_badge(folder, None)
+        write_member_id(folder, None)
         shutil.rmtree(folder / MESH_FOLDER)
 
 
 @contextmanager
 def as_member(folder: Path) -> Iterator[tuple[Store, Records]]:
-    if not read_badge(folder):
+    if not read_member_id(folder):
         raise _not_joined(folder)
     with closing(Store(folder)) as store:
         records = Records(store)
-        if store.identity.id not in records.roll.members:
+        if store.identity.id not in records.roster.members:
             raise Forbidden(
                 "this node was removed from its site; join with a new code, or run `hearabouts mesh leave`"
             )

@@ -46,7 +46,7 @@ def addresses_of(records: Records, node: str) -> tuple[Address, ...]:
 def list_members(records: Records, alive: Collection[str], seen: Mapping[str, float]) -> list[Member]:
     members = [
         Member(node, entry.name, addresses_of(records, node), node in alive, seen.get(node))
-        for node, entry in records.roll.members.items()
+        for node, entry in records.roster.members.items()
     ]
     return sorted(members, key=lambda member: member.name)
 

@@ -15,7 +15,7 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Unavailable
 from hearabouts.node.mesh.addresses import Address, free_port, own_hosts
 from hearabouts.node.mesh.directory import Member, addresses_of, list_members, publish_addresses
-from hearabouts.node.mesh.door import Door
+from hearabouts.node.mesh.joining import JoinListener
 from hearabouts.node.mesh.links import Links
 from hearabouts.node.mesh.records import Records
 from hearabouts.node.mesh.store import Store
@@ -33,18 +33,18 @@ _log = logging.getLogger(__name__)
 class Mesh:
     """This node's ``id`` and ``name``, the site's ``records``, and its `members`. Any thread may use it.
 
-    `MeshKeeper` makes it, and alone calls `start`, `tend` and `close`. Callbacks run in order on one event
-    thread, and may ask and write.
+    `MeshSupervisor` makes it, and alone calls `start`, `poll` and `close`. Callbacks run in order on one
+    event thread, and may ask and write.
     """
 
     def __init__(self, folder: Path, listen: Address) -> None:
         self._store, self._listen = Store(folder), listen
         self._events = ThreadPoolExecutor(1, "mesh events")
         self.id, self.records = self._store.identity.id, Records(self._store, self._dispatch)
-        if self.id not in self.records.roll.known:
+        if self.id not in self.records.roster.known:
             raise HearaboutsError(f"the mesh's files in {folder} are damaged; run `hearabouts mesh leave`")
-        self.name = self.records.roll.known[self.id].name
-        self._links, self._door = Links(self.id), Door(self._store, self.records, listen.host)
+        self.name = self.records.roster.known[self.id].name
+        self._links, self._joining = Links(self.id), JoinListener(self._store, self.records, listen.host)
         self._sync = Sync(self.id, self.records, self._links)
         self._syncing = threading.Thread(target=self._sync.run, name="mesh sync", daemon=True)
         self.records.on_write, self._links.on_link = self._sync.announce, self._sync.fetch_from
@@ -83,7 +83,7 @@ class Mesh:
 
     def ask_each(self, payloads: Mapping[str, bytes], topic: str, timeout_s: float) -> dict[str, bytes]:
         """As `ask`, with a payload for each node."""
-        members = self.records.roll.members
+        members = self.records.roster.members
         return self._links.ask_each(
             {n: each for n, each in payloads.items() if n in members}, topic, timeout_s
         )
@@ -101,15 +101,15 @@ class Mesh:
         self._syncing.start()
         _log.info("in the mesh as %s (%.8s), at %s", self.name, self.id, self._listen)
 
-    def tend(self) -> bool:
+    def poll(self) -> bool:
         """Follow changes to the members and their addresses. False once this node is not one of them."""
         self.records.refresh()
-        members, now = self.records.roll.members.keys(), time.monotonic()
+        members, now = self.records.roster.members.keys(), time.monotonic()
         if self.id not in members:
-            self._sync.tell_roll(self._links.linked)
+            self._sync.send_roster(self._links.linked)
             return False
         if members != self._trusted:
-            self._sync.tell_roll(self._links.linked)
+            self._sync.send_roster(self._links.linked)
             self._connect()
         elif self._must_dial(now):
             self._connect()
@@ -119,11 +119,11 @@ class Mesh:
             if self._own_addresses() != self._own:
                 self._connect()
             publish_addresses(self.records, self.id, self._own)
-        self._door.tend()
+        self._joining.poll()
         return True
 
     def close(self) -> None:
-        self._door.close()
+        self._joining.close()
         self._sync.stop()
         self._links.close()
         if self._syncing.is_alive():
@@ -134,7 +134,7 @@ class Mesh:
         self._store.close()
 
     def _connect(self) -> None:
-        members, self._trusted = self.records.roll.members, set()
+        members, self._trusted = self.records.roster.members, set()
         dial = {a for node in members if node != self.id for a in addresses_of(self.records, node)}
         self._own = self._own_addresses()
         trusted = [member.certificate for member in members.values()]
@@ -165,7 +165,7 @@ class Mesh:
         self._seen = self._seen | dict.fromkeys(self._links.linked & self._trusted | {self.id}, time.time())
         for node in sorted(before ^ self._alive):
             alive = node in self._alive
-            _log.info("node %s is %s", self.records.roll.known[node].name, "up" if alive else "gone")
+            _log.info("node %s is %s", self.records.roster.known[node].name, "up" if alive else "gone")
             for callback in self._watchers:
                 self._dispatch(callback, node, alive)
         if before != self._alive or now >= self._save_at:

@@ -7,7 +7,7 @@ from typing import Any
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Forbidden, TooLarge
 from hearabouts.node.mesh.record import MAX_KEY, MAX_VALUE_BYTES, Record
-from hearabouts.node.mesh.roll import ROLL, Admission, Removal, Roll, entry_key
+from hearabouts.node.mesh.roster import ROSTER, Admission, Removal, Roster, entry_key
 from hearabouts.node.mesh.store import Store
 
 __all__ = ["Records"]
@@ -36,7 +36,7 @@ class Records:
         self._watchers: list[tuple[str, Callable[[str], object]]] = []
         self._read_at = None
         self.held: Held = {}  # replaced whole, never changed
-        self.roll, self.digest = Roll(self._site, []), ""
+        self.roster, self.digest = Roster(self._site, []), ""
         self.on_write: Callable[[], object] = lambda: None
         self.refresh()
 
@@ -54,8 +54,8 @@ class Records:
 
     def put_many(self, space: str, values: Mapping[str, bytes | None]) -> None:
         """Several keys, with one write to disk."""
-        if space == ROLL:
-            raise HearaboutsError(f"the space {ROLL!r} holds the site's members")
+        if space == ROSTER:
+            raise HearaboutsError(f"the space {ROSTER!r} holds the site's members")
         for key, value in values.items():
             if max(len(space), len(key)) > MAX_KEY or len(value or b"") > MAX_VALUE_BYTES:
                 raise TooLarge(
@@ -68,9 +68,9 @@ class Records:
         self._watchers.append((space, callback))
 
     def enter(self, entry: Admission | Removal) -> None:
-        """Add to the roll."""
+        """Add to the roster."""
         value = entry.encode()
-        self._write(ROLL, {entry_key(self._store.identity.id, value): value})
+        self._write(ROSTER, {entry_key(self._store.identity.id, value): value})
 
     def remove(self, node: str) -> None:
         with self._store.lock:
@@ -83,13 +83,13 @@ class Records:
         with self._store.lock:
             with self._store.writing():
                 self.refresh()
-                held, roll = self._merged(list(offered))
+                held, roster = self._merged(list(offered))
                 for name in self.held.keys() - held.keys():
                     self._store.run("DELETE FROM records WHERE space = ? AND key = ?", *name)
                 for name, record in held.items():
                     if record is not self.held.get(name):
                         self._store.run("REPLACE INTO records VALUES (?, ?, ?)", *name, record.encode())
-            self._adopt(held, roll)
+            self._adopt(held, roster)
 
     def refresh(self) -> None:
         """Take in what another process wrote."""
@@ -99,8 +99,8 @@ class Records:
             stored = [
                 Record.model_validate_json(row[0]) for row in self._store.run("SELECT record FROM records")
             ]
-            roll = Roll(self._site, [record for record in stored if record.space == ROLL])
-            self._adopt({(record.space, record.key): record for record in stored}, roll)
+            roster = Roster(self._site, [record for record in stored if record.space == ROSTER])
+            self._adopt({(record.space, record.key): record for record in stored}, roster)
             self._read_at = version
         self.on_write()
 
@@ -108,7 +108,7 @@ class Records:
         identity = self._store.identity
         with self._store.lock:
             self.refresh()
-            if self.held and identity.id not in self.roll.members:
+            if self.held and identity.id not in self.roster.members:
                 raise Forbidden("this node was removed from its site; it needs a new code to join again")
             fresh = [
                 Record.signed(identity, space, key, old.version + 1 if old else 1, value)
@@ -119,26 +119,26 @@ class Records:
                 self.merge(fresh)
                 self.on_write()
 
-    def _merged(self, offered: list[Record]) -> tuple[Held, Roll]:
-        held, roll = dict(self.held), self.roll
-        if entries := [r for r in offered if r.space == ROLL and (ROLL, r.key) not in held]:
-            roll = Roll(self._site, roll.entries, entries)
-            held = {name: record for name, record in held.items() if roll.allows(record)}
-            held |= {(ROLL, record.key): record for record in roll.entries}
+    def _merged(self, offered: list[Record]) -> tuple[Held, Roster]:
+        held, roster = dict(self.held), self.roster
+        if entries := [r for r in offered if r.space == ROSTER and (ROSTER, r.key) not in held]:
+            roster = Roster(self._site, roster.entries, entries)
+            held = {name: record for name, record in held.items() if roster.allows(record)}
+            held |= {(ROSTER, record.key): record for record in roster.entries}
         for record in offered:
             old = held.get(name := (record.space, record.key))
             if (
-                record.space != ROLL
+                record.space != ROSTER
                 and (old is None or record.rank > old.rank)
-                and roll.allows(record)
-                and record.is_from(roll.known[record.author].certificate)
+                and roster.allows(record)
+                and record.is_from(roster.known[record.author].certificate)
             ):
                 held[name] = record
-        return held, roll
+        return held, roster
 
-    def _adopt(self, held: Held, roll: Roll) -> None:
+    def _adopt(self, held: Held, roster: Roster) -> None:
         before, digests = self.held, sorted(record.digest for record in held.values())
-        self.held, self.roll = held, roll
+        self.held, self.roster = held, roster
         self.digest = hashlib.sha256("".join(digests).encode()).hexdigest()
         for space, callback in self._watchers:
             for name in before.keys() | held.keys():

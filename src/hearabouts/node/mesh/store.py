@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from hearabouts.node.errors import Unavailable
+from hearabouts.node.mesh.folder import MESH_FOLDER
 from hearabouts.node.mesh.identity import Identity
-from hearabouts.node.mesh.keeper import MESH_FOLDER
 
 __all__ = ["KEY_FILE", "Store"]
 

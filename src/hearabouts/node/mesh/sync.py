@@ -10,7 +10,7 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.node.mesh.links import Links
 from hearabouts.node.mesh.record import Message, Rank, Record
 from hearabouts.node.mesh.records import Records
-from hearabouts.node.mesh.roll import ROLL
+from hearabouts.node.mesh.roster import ROSTER
 
 __all__ = ["Sync"]
 
@@ -60,9 +60,9 @@ class Sync:
             self._due.add(node)
             self._changed.notify()
 
-    def tell_roll(self, nodes: Iterable[str]) -> None:
+    def send_roster(self, nodes: Iterable[str]) -> None:
         """The last words before links are cut, from which a node learns that it was removed."""
-        self._links.ask(nodes, _NOTICE, _Batch(records=self._records.roll.entries).encode(), _NOTICE_S)
+        self._links.ask(nodes, _NOTICE, _Batch(records=self._records.roster.entries).encode(), _NOTICE_S)
 
     def stop(self) -> None:
         with self._changed:
@@ -82,7 +82,7 @@ class Sync:
                 due |= set(random.sample(alive, min(_FAN_OUT, len(alive))))
                 next_round = time.monotonic() + _EVERY_S
             question = _Compare(digest=self._records.digest, fetch_from=self._node if news else None)
-            asked = (set(alive) if news else due) & self._records.roll.members.keys()
+            asked = (set(alive) if news else due) & self._records.roster.members.keys()
             for node, index in self._links.ask(asked, _COMPARE, question.encode(), _COMPARE_S).items():
                 try:
                     self._catch_up(node, _Index.model_validate_json(index))
@@ -97,8 +97,8 @@ class Sync:
             for space, key, rank in index.ranks
             if (space, key) not in held or rank > held[space, key].rank
         ]
-        names.sort(key=lambda name: name[0] != ROLL)  # the roll decides which others count
-        while names and node in self._records.roll.members:
+        names.sort(key=lambda name: name[0] != ROSTER)  # the roster decides which others count
+        while names and node in self._records.roster.members:
             answer = self._links.ask([node], _FETCH, _Wanted(names=names).encode(), _FETCH_S).get(node)
             if not answer or not (records := _Batch.model_validate_json(answer).records):
                 return
@@ -116,7 +116,7 @@ class Sync:
     def _fetch(self, payload: bytes) -> bytes:
         held, records, size = self._records.held, [], 0
         for name in _Wanted.model_validate_json(payload).names:
-            if size > _BATCH_BYTES and name[0] != ROLL:
+            if size > _BATCH_BYTES and name[0] != ROSTER:
                 break
             if record := held.get(name):
                 records.append(record)

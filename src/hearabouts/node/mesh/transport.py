@@ -1,4 +1,4 @@
-"""How Zenoh is set up: peers that speak only mutual TLS, and only to the certificates on the roll."""
+"""How Zenoh is set up: peers that speak only mutual TLS, and only to the certificates on the roster."""
 
 import base64
 import json

@@ -10,34 +10,34 @@ from hearabouts.node.errors import NotFound
 from hearabouts.node.mesh.admin import as_member, named
 from hearabouts.node.records import decode
 from hearabouts.node.settings import Settings
-from hearabouts.node.sharing.atlas import Atlas, Atlases
 from hearabouts.node.sharing.entries import ASSIGNMENTS, COPYING, Assignment, Copying, floor_id
-from hearabouts.node.sharing.post import row_of
+from hearabouts.node.sharing.outbox import row_of
+from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.site import Site
 from hearabouts.scans import FloorKey, floor_label
 
-__all__ = ["assign", "atlas_of", "keep_copies", "keep_waiting"]
+__all__ = ["assign", "keep_copies", "keep_waiting", "topology_of"]
 
 
-def atlas_of(folder: Path) -> Atlas:
+def topology_of(folder: Path) -> Topology:
     with as_member(folder) as (_, records):
-        return Atlases(records, Settings.load(folder).method).current
+        return TopologyCache(records, Settings.load(folder).method).current
 
 
 def assign(folder: Path, floor: str, nodes: list[str]) -> list[tuple[str, Zone | None]]:
     """Have one node hold a floor, or several a zone each. Returns each one's name and zone."""
     method = Settings.load(folder).method
     with as_member(folder) as (store, records), Database(folder) as database:
-        members, atlas = [named(records, node) for node in nodes], Atlases(records, method).current
+        members, topology = [named(records, node) for node in nodes], TopologyCache(records, method).current
         if len({member.id for member in members}) < len(members):
             raise HearaboutsError("a node holds one zone of a floor; name each node once")
         own = {(building, name) for building, name in database.query("SELECT building, floor FROM floors")}
-        key = _floor(floor, own | atlas.floors.keys())
+        key = _floor(floor, own | topology.floors.keys())
         zones: list[Zone | None] = [None]
         if len(members) > 1:
             if method != "auto":
                 raise HearaboutsError(f"only the method auto has zones, not {method}")
-            if key not in own or {each.node for each in atlas.floors.get(key, ())} - {store.identity.id}:
+            if key not in own or {each.node for each in topology.floors.get(key, ())} - {store.identity.id}:
                 raise HearaboutsError(
                     f"zones are cut from all the scans of {floor_label(key)}; run this on the node that "
                     "holds it, after assigning it to that node alone if several do"

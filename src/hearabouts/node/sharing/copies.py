@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.files import replacing
@@ -13,13 +12,11 @@ from hearabouts.locator import Locator, model_file
 from hearabouts.locator.method import Floor
 from hearabouts.node.errors import NotFound
 from hearabouts.node.learner import Learner
-from hearabouts.node.mesh.keeper import MESH_FOLDER
-from hearabouts.node.sharing.atlas import Atlases
+from hearabouts.node.mesh.folder import MESH_FOLDER
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.sharing.entries import COPYING, Copying, Holding
+from hearabouts.node.sharing.topology import TopologyCache
 from hearabouts.scans import floor_label
-
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
 
 __all__ = ["Copies"]
 
@@ -32,8 +29,10 @@ _log = logging.getLogger(__name__)
 class Copies:
     """Each is a model file of one floor, named by its holding and that holding's stamp."""
 
-    def __init__(self, mesh: "Mesh", atlases: Atlases, learner: Learner, folder: Path, scratch: Path) -> None:
-        self._mesh, self._atlases, self._learner, self._scratch = mesh, atlases, learner, scratch
+    def __init__(
+        self, mesh: Mesh, topologies: TopologyCache, learner: Learner, folder: Path, scratch: Path
+    ) -> None:
+        self._mesh, self._topologies, self._learner, self._scratch = mesh, topologies, learner, scratch
         self._folder = folder / MESH_FOLDER / "copies"
         self._tried: dict[str, float] = {}
         self.models: Mapping[str, Floor] = {}  # by holding; replaced whole
@@ -42,7 +41,7 @@ class Copies:
 
     def refresh(self) -> None:
         nodes = Copying.model_validate_json(self._mesh.records.get(COPYING, self._mesh.id) or "{}").nodes
-        wanted = {each.id: each for each in self._atlases.current.parts.values() if each.node in nodes}
+        wanted = {each.id: each for each in self._topologies.current.parts.values() if each.node in nodes}
         self.models = {name: model for name, model in self.models.items() if name in wanted}
         self.problems = {name: text for name, text in self.problems.items() if name in wanted}
         files = {path.name.partition(".")[0]: path for path in self._folder.glob("*.model")}

@@ -5,13 +5,10 @@ that was revoked here, by whichever process, from one that has yet to arrive.
 """
 
 import json
-from typing import TYPE_CHECKING
 
 from hearabouts.node.access import Tokens
 from hearabouts.node.database import Database
-
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.records import Records
+from hearabouts.node.mesh.records import Records
 
 __all__ = ["REVOKED", "TOKENS", "compare"]
 
@@ -21,7 +18,7 @@ _ENTRY = "json_array(id, device, grants, place, created, heard_as)"
 _OWN = f"SELECT lower(hex(hash)), {_ENTRY} FROM tokens WHERE device != ''"
 
 
-def compare(database: Database, records: "Records") -> bool:
+def compare(database: Database, records: Records) -> bool:
     """Bring the two into line. Returns whether a token was revoked."""
     with database.reading() as reader:
         own: dict[str, str] = dict(reader.execute(_OWN).fetchall())

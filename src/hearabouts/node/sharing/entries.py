@@ -18,7 +18,7 @@ __all__ = [
     "Assignment",
     "Copying",
     "Holding",
-    "Note",
+    "NodeInfo",
     "floor_id",
     "holding_id",
 ]
@@ -66,7 +66,7 @@ class Copying(Message):
     nodes: tuple[str, ...] = ()
 
 
-class Note(Message):
+class NodeInfo(Message):
     """What a running node says of itself."""
 
     copies: tuple[str, ...] = ()  # the holdings that it can answer for

@@ -4,20 +4,17 @@ import base64
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from hearabouts.locator.shards import Zone
 from hearabouts.node.errors import NotFound
 from hearabouts.node.layouts import LayoutChange, change_layout, picture_of, read_layout
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
-from hearabouts.node.sharing.atlas import Atlas, Atlases
 from hearabouts.node.sharing.entries import Assignment
-from hearabouts.node.sharing.post import Post, row_of
+from hearabouts.node.sharing.outbox import Outbox, row_of
+from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.site import Site
 from hearabouts.scans import FloorKey
-
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
 
 __all__ = ["Handover"]
 
@@ -36,20 +33,20 @@ class Handover:
     The table ``handed`` says up to which scan a floor has been sorted, and under which assignment.
     """
 
-    def __init__(self, mesh: "Mesh", atlases: Atlases, site: Site, post: Post) -> None:
-        self._mesh, self._atlases, self._site, self._post = mesh, atlases, site, post
+    def __init__(self, mesh: Mesh, topologies: TopologyCache, site: Site, outbox: Outbox) -> None:
+        self._mesh, self._topologies, self._site, self._outbox = mesh, topologies, site, outbox
         self.stuck: set[FloorKey] = set()  # the floors that wait for a node to take them
         mesh.serve(_OFFER, self._accept)
 
     def move(self) -> None:
-        atlas, stuck = self._atlases.current, set()
+        topology, stuck = self._topologies.current, set()
         sql = f"SELECT terms, last FROM floors LEFT JOIN handed USING (building, floor) {_HERE}"
-        for key, zones in atlas.assignments.items():
+        for key, zones in topology.assignments.items():
             terms = Assignment(key=key, zones=dict(zones)).model_dump_json()
             for before, last in self._site.database.query(sql, key) if set(zones) != {self._mesh.id} else ():
                 if before == terms or self._offer(key, zones):
                     self._sort(
-                        atlas, key, terms, last if before == terms and self._mesh.id in zones else None
+                        topology, key, terms, last if before == terms and self._mesh.id in zones else None
                     )
                 else:
                     stuck.add(key)
@@ -71,30 +68,30 @@ class Handover:
     def _accept(self, payload: bytes) -> bytes:
         offer = _Offer.model_validate_json(payload)
         key = offer.assignment.key
-        if self._atlases.current.assignments.get(key) != offer.assignment.zones:
+        if self._topologies.current.assignments.get(key) != offer.assignment.zones:
             return b"false"
         self._site.add_floor(key)
         if offer.layout.plan and not self._site.plan(key):
             change_layout(self._site, key, offer.layout)
         return b"true"
 
-    def _sort(self, atlas: Atlas, key: FloorKey, terms: str, after: int | None) -> None:
+    def _sort(self, topology: Topology, key: FloorKey, terms: str, after: int | None) -> None:
         me, database = self._mesh.id, self._site.database
         sql = f"SELECT seq, source, body FROM scans {_HERE} AND seq > ? ORDER BY seq"
         found = database.query(sql, (*key, after or 0))
-        staying = me in atlas.assignments[key]
+        staying = me in topology.assignments[key]
         if not found and after is not None:
             return
         rows = {seq: row_of(source, body) for seq, source, body in found}
         with database.writing() as writer, suppress(NotFound):
             self._site.plan(key)  # the floor, or some of its scans, may have been deleted meanwhile
             left = writer.execute(f"SELECT seq FROM scans {_HERE} AND seq > ?", (*key, after or 0)).fetchall()
-            homes = [(row, atlas.assignees(key, row) or [me]) for (seq,) in left if (row := rows.get(seq))]
-            self._post.move(writer, ((to, row) for row, nodes in homes for to in nodes if to != me))
+            homes = [(row, topology.assignees(key, row) or [me]) for (seq,) in left if (row := rows.get(seq))]
+            self._outbox.move(writer, ((to, row) for row, nodes in homes for to in nodes if to != me))
             self._site.delete_ids([row.id for row, nodes in homes if me not in nodes])
             writer.execute(
                 "REPLACE INTO handed VALUES (?, ?, ?, ?)", (*key, terms, max(rows, default=after or 0))
             )
             if not (staying or writer.execute(f"SELECT 1 FROM scans {_HERE} LIMIT 1", key).fetchall()):
                 self._site.delete_floor(key)
-        self._post.chore.wake()
+        self._outbox.worker.wake()

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from dataclasses import astuple
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.method import Floor
@@ -12,15 +12,13 @@ from hearabouts.locator.shards import Shard, Zone
 from hearabouts.node.errors import NotFound
 from hearabouts.node.layouts import read_layout
 from hearabouts.node.learner import Learner
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import MAX_VALUE_BYTES
 from hearabouts.node.records import digest
-from hearabouts.node.sharing.atlas import Atlases
 from hearabouts.node.sharing.entries import HOLDINGS, LAYOUTS, SUMMARIES, Holding, holding_id
+from hearabouts.node.sharing.topology import TopologyCache
 from hearabouts.node.site import Site
 from hearabouts.scans import FloorKey, floor_label, transmitter_name
-
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
 
 __all__ = ["Holdings"]
 
@@ -39,17 +37,21 @@ class _Told(NamedTuple):
 
 
 class Holdings:
-    def __init__(self, mesh: "Mesh", atlases: Atlases, site: Site, learner: Learner) -> None:
-        self._mesh, self._atlases, self._site, self._learner = mesh, atlases, site, learner
+    def __init__(self, mesh: Mesh, topologies: TopologyCache, site: Site, learner: Learner) -> None:
+        self._mesh, self._topologies, self._site, self._learner = mesh, topologies, site, learner
         self._told: dict[FloorKey, _Told] = {}
         self.problems: dict[FloorKey, str] = {}
 
     def publish(self) -> None:
-        behind, models, atlas = self._learner.behind(), self._learner.locator.models, self._atlases.current
+        behind, models, topology = (
+            self._learner.behind(),
+            self._learner.locator.models,
+            self._topologies.current,
+        )
         rows = self._site.database.query("SELECT building, floor, revision, epoch, layout FROM floors")
         for building, floor, revision, *shape in rows:
             key, told = (building, floor), self._told.get((building, floor))
-            model, zone = models.get(key), atlas.assignments.get(key, {}).get(self._mesh.id)
+            model, zone = models.get(key), topology.assignments.get(key, {}).get(self._mesh.id)
             size = model and (int(math.log(len(model.scans), _GROWTH)), model.summary["transmitters"])
             now = _Told((*shape, zone, size, key in behind and not told), revision, model, time.monotonic())
             if not told or (_due(told, now) and (key not in behind or now.time - told.time > _LATER_S)):
@@ -59,7 +61,7 @@ class Holdings:
                     self._mesh.records.put(space, holding_id(self._mesh.id, key), value)
                 self._told[key] = now
         held = {(building, floor) for building, floor, *_ in rows}
-        for key, holdings in atlas.floors.items():
+        for key, holdings in topology.floors.items():
             if key not in held and any(holding.node == self._mesh.id for holding in holdings):
                 for space in (SUMMARIES, LAYOUTS, HOLDINGS):
                     self._mesh.records.put(space, holding_id(self._mesh.id, key), None)

@@ -3,10 +3,8 @@
 import secrets
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
+from hearabouts.node.mesh.member import Mesh
 
 __all__ = ["Relay"]
 
@@ -17,7 +15,7 @@ _MARK_BYTES, _WRITES_KEPT = 16, 64
 class Relay:
     """A write is carried out once, even if a broken link has it sent again."""
 
-    def __init__(self, mesh: "Mesh", answer: Callable[[bytes], bytes]) -> None:
+    def __init__(self, mesh: Mesh, answer: Callable[[bytes], bytes]) -> None:
         self._mesh, self._answer, self._lock = mesh, answer, threading.Lock()
         self._written: dict[bytes, bytes] = {}
         mesh.serve(_READ, answer)

@@ -9,17 +9,15 @@ import json
 import threading
 import time
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from hearabouts.locator import Fix
 from hearabouts.locator.tracking import Track
 from hearabouts.node.access import Tokens
 from hearabouts.node.devices import Device, Devices, shifted
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
-from hearabouts.node.sharing.chores import Chore
-
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
+from hearabouts.node.mesh.worker import Worker
 
 __all__ = ["Roaming"]
 
@@ -52,13 +50,13 @@ class _States(Message):
 
 
 class Roaming:
-    def __init__(self, mesh: "Mesh", devices: Devices, tokens: Tokens, away_after_s: float) -> None:
+    def __init__(self, mesh: Mesh, devices: Devices, tokens: Tokens, away_after_s: float) -> None:
         self._mesh, self._devices, self._tokens, self._away_after_s = mesh, devices, tokens, away_after_s
         self._versions = {name: _Version(1, mesh.id, mesh.id) for name in devices.names()}
         self._moments: dict[str, float] = {}  # of each state, by the monotonic clock
         self._untold: dict[str, set[str]] = {}  # for each peer, the devices
         self._lock = threading.Lock()
-        self.chore = Chore("share devices' states", self._tell, every_s=1, rest_s=_REST_S)
+        self.worker = Worker("share devices' states", self._tell, every_s=1, rest_s=_REST_S)
         mesh.serve(_TELL, self._hear)
         mesh.serve(_RECALL, lambda names: self._pack(json.loads(names), whole=True))
         mesh.serve(_READINGS, self._give_readings)
@@ -110,7 +108,7 @@ class Roaming:
         with self._lock:
             for node in nodes:
                 self._untold.setdefault(node, set()).update(names)
-        self.chore.wake()
+        self.worker.wake()
 
     def _tell(self) -> None:
         with self._lock:

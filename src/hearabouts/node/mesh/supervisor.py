@@ -6,22 +6,18 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.extras import how_to_install
-from hearabouts.files import replacing
 from hearabouts.node.mesh.addresses import parse_listen
+from hearabouts.node.mesh.folder import LOCK_FILE, read_member_id
+from hearabouts.node.mesh.member import Mesh
 
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
+__all__ = ["MeshSupervisor", "need_extra"]
 
-__all__ = ["MESH_FOLDER", "MeshKeeper", "is_running", "need_extra", "read_badge", "write_badge"]
-
-MESH_FOLDER = "mesh"
-_BADGE_FILE, _LOCK_FILE = "member", "mesh.lock"
 _WATCH_EVERY_S, _RETRY_EVERY_S = 0.1, 2.0
 _REMOVED = "this node is no longer a member of its site, and goes on alone"
 
@@ -33,31 +29,7 @@ def need_extra() -> None:
         raise HearaboutsError(f"a mesh needs Zenoh; {how_to_install('mesh')}")
 
 
-def read_badge(folder: Path) -> str | None:
-    """The id under which the folder has joined a site, if it has."""
-    try:
-        return (folder / MESH_FOLDER / _BADGE_FILE).read_text() or None
-    except FileNotFoundError:
-        return None
-
-
-def write_badge(folder: Path, node: str | None) -> None:
-    """The last step of joining and the first of leaving: a running node acts on it."""
-    with replacing(folder / MESH_FOLDER / _BADGE_FILE) as stream:
-        stream.write((node or "").encode())
-
-
-def is_running(folder: Path) -> bool:
-    if not folder.exists():
-        return False
-    try:  # another command may hold the lock for a moment
-        with FileLock(folder / _LOCK_FILE).acquire(timeout=0.02, poll_interval=0.01):
-            return False
-    except Timeout:
-        return True
-
-
-class MeshKeeper:
+class MeshSupervisor:
     """While entered, `mesh` is the open mesh, or ``None`` if the folder is not a member of a site.
 
     ``beside(mesh)`` is entered each time a mesh opens, before it has any link, and left before it closes.
@@ -72,16 +44,16 @@ class MeshKeeper:
     ) -> None:
         self.mesh: Mesh | None = None
         self._folder, self._listen, self._beside = folder, parse_listen(listen), beside
-        self._badge: str | None = None
+        self._member_id: str | None = None
         self._open, self._closing = ExitStack(), threading.Event()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            stack.enter_context(FileLock(self._folder / _LOCK_FILE, timeout=5, thread_local=False))
+            stack.enter_context(FileLock(self._folder / LOCK_FILE, timeout=5, thread_local=False))
             stack.callback(self._shut)
             self._follow()
-            thread = threading.Thread(target=self._keep_following, name="mesh keeper", daemon=True)
+            thread = threading.Thread(target=self._keep_following, name="mesh supervisor", daemon=True)
             thread.start()
             stack.callback(thread.join)
             stack.callback(self._closing.set)
@@ -92,12 +64,12 @@ class MeshKeeper:
         self.close()
 
     def _follow(self) -> None:
-        if (badge := read_badge(self._folder)) != self._badge:
+        if (member_id := read_member_id(self._folder)) != self._member_id:
             self._shut()
-            if badge:
+            if member_id:
                 self._start()
-            self._badge = badge
-        if self.mesh and not self.mesh.tend():
+            self._member_id = member_id
+        if self.mesh and not self.mesh.poll():
             _log.warning(_REMOVED)
             self._shut()
 
@@ -108,7 +80,7 @@ class MeshKeeper:
         with ExitStack() as stack:
             mesh = Mesh(self._folder, self._listen)
             stack.callback(mesh.close)
-            if mesh.id not in mesh.records.roll.members:
+            if mesh.id not in mesh.records.roster.members:
                 _log.warning(_REMOVED)
                 return
             stack.enter_context(self._beside(mesh))

@@ -10,22 +10,19 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import NoRoom, Unavailable
 from hearabouts.node.learner import Learner
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
+from hearabouts.node.mesh.worker import Worker
 from hearabouts.node.records import digest, parsed
-from hearabouts.node.sharing.atlas import Atlases
-from hearabouts.node.sharing.chores import Chore
+from hearabouts.node.sharing.topology import TopologyCache
 from hearabouts.node.site import SELECTED, Row, Selection, Site
 from hearabouts.scans import Scan
 
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
-
-__all__ = ["Post", "row_of"]
+__all__ = ["Outbox", "row_of"]
 
 _DELIVER, _RECALL, _DELETE = "scans/deliver", "scans/recall", "scans/delete"
 _PATIENCE_S, _AT_ONCE = 20.0, 200
@@ -49,33 +46,33 @@ def _distinct(writer: sqlite3.Connection, row: Row) -> Row:
     return Row.of(Scan.from_dict(parsed(row.body) | {"id": f"{row.id:.150}-{row.digest}"}), row.source)
 
 
-class Post:
-    def __init__(self, mesh: "Mesh", atlases: Atlases, site: Site, learner: Learner) -> None:
-        self._mesh, self._atlases, self._site, self._learner = mesh, atlases, site, learner
+class Outbox:
+    def __init__(self, mesh: Mesh, topologies: TopologyCache, site: Site, learner: Learner) -> None:
+        self._mesh, self._topologies, self._site, self._learner = mesh, topologies, site, learner
         self._database, self._again_at = site.database, 0.0
         self._sending, self._sent = threading.Lock(), threading.Condition()
-        self.chore = Chore("pass on labelled scans", self._send, every_s=1)
+        self.worker = Worker("pass on labelled scans", self._send, every_s=1)
         mesh.serve(_DELIVER, self._receive)
         mesh.serve(_RECALL, self._recall)
         mesh.serve(_DELETE, lambda which: b"%d" % site.delete(Selection(**json.loads(which))))
-        mesh.watch(self.chore.wake)
+        mesh.watch(self.worker.wake)
 
     def store(self, rows: Sequence[Row], *, resent: bool) -> int:
         """All or nothing. The parcels of scans that may be ``resent`` have the same name at every node."""
         if not rows:
             return 0
-        atlas, me = self._atlases.current, self._mesh.id
+        topology, me = self._topologies.current, self._mesh.id
         parcels = [
             (node, digest(row.id) if resent else secrets.token_hex(10), row)
             for row in rows
-            for node in atlas.homes(row) or [me]
+            for node in topology.homes(row) or [me]
         ]
         with self._database.writing() as writer:
             own = [(name, row) for node, name, row in parcels if node == me]
             here = {row.id for _, row in own}
             queued = self._queue(writer, (parcel for parcel in parcels if parcel[0] != me))
             stored = self._unpack(writer, own) + len(queued - here)
-        self.chore.wake()
+        self.worker.wake()
         return stored
 
     def move(self, writer: sqlite3.Connection, scans: Iterable[tuple[str, Row]]) -> None:
@@ -122,7 +119,7 @@ class Post:
 
     def _send(self) -> None:
         nodes = {row[0] for row in self._database.query("SELECT DISTINCT node FROM outbox")}
-        for node in nodes - self._atlases.current.names.keys():
+        for node in nodes - self._topologies.current.names.keys():
             self._readdress(node)
         if nodes and time.monotonic() >= self._again_at:
             self._again_at = time.monotonic() + _REFUSED_AGAIN_S
@@ -141,7 +138,7 @@ class Post:
             }
             for node, answer in self._mesh.ask_each(payloads, _DELIVER, _PATIENCE_S).items():
                 self._tick_off(sent[node], json.loads(answer))
-                self.chore.wake()
+                self.worker.wake()
         with self._sent:
             self._sent.notify_all()
 
@@ -154,14 +151,14 @@ class Post:
                     writer.execute("DELETE FROM outbox WHERE (seq, parcel) = (?, ?)", row[:2])
 
     def _readdress(self, removed: str) -> None:
-        atlas, sql = self._atlases.current, "SELECT parcel, source, body FROM outbox WHERE node = ?"
+        topology, sql = self._topologies.current, "SELECT parcel, source, body FROM outbox WHERE node = ?"
         with self._database.writing() as writer:
             rows = [(name, row_of(*scan)) for name, *scan in writer.execute(sql, [removed]).fetchall()]
             writer.execute("DELETE FROM outbox WHERE node = ?", [removed])
             self._queue(
-                writer, ((to, n, row) for n, row in rows for to in atlas.homes(row) or [self._mesh.id])
+                writer, ((to, n, row) for n, row in rows for to in topology.homes(row) or [self._mesh.id])
             )
-        self.chore.wake()
+        self.worker.wake()
 
     def _receive(self, payload: bytes) -> bytes:
         """The answer names the parcels that were refused, each with the reason. The rest are on disk."""

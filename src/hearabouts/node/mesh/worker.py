@@ -7,14 +7,14 @@ from typing import Self
 
 from hearabouts.errors import HearaboutsError
 
-__all__ = ["Chore"]
+__all__ = ["Worker"]
 
 _RETRY_S = 2.0
 
 _log = logging.getLogger(__name__)
 
 
-class Chore:
+class Worker:
     """While entered, runs ``job`` on a thread: when woken or after ``every_s``, but not within ``rest_s``."""
 
     def __init__(self, what: str, job: Callable[[], object], every_s: float, rest_s: float = 0) -> None:

@@ -15,9 +15,9 @@ from pydantic import Field, TypeAdapter
 from hearabouts.node.mesh.identity import id_of
 from hearabouts.node.mesh.record import Message, Record
 
-__all__ = ["ROLL", "Admission", "Name", "Removal", "Roll", "entry_key"]
+__all__ = ["ROSTER", "Admission", "Name", "Removal", "Roster", "entry_key"]
 
-ROLL = "roll"
+ROSTER = "roll"  # the space's name on disk and between nodes
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
 
@@ -40,7 +40,7 @@ def entry_key(author: str, value: bytes) -> str:
     return hashlib.sha256(author.encode() + value).hexdigest()[:32]
 
 
-class Roll:
+class Roster:
     """``site`` is the founder's id. The signatures of ``checked`` records were verified earlier."""
 
     def __init__(self, site: str, checked: Iterable[Record], offered: Iterable[Record] = ()) -> None:
@@ -59,7 +59,7 @@ class Roll:
 
     def allows(self, record: Record) -> bool:
         """Whether the record's author had the right to write it. The signature is not checked here."""
-        return record.space == ROLL or self._stands(record)
+        return record.space == ROSTER or self._stands(record)
 
     def _stands(self, record: Record) -> bool:
         kept = self._kept.get(record.author)

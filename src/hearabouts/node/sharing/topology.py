@@ -5,9 +5,10 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearabouts.locator.shards import Part, Router, Summary, Zone
+from hearabouts.node.mesh.records import Records
 from hearabouts.node.sharing.entries import (
     ASSIGNMENTS,
     HOLDINGS,
@@ -15,34 +16,31 @@ from hearabouts.node.sharing.entries import (
     SUMMARIES,
     Assignment,
     Holding,
-    Note,
+    NodeInfo,
 )
 from hearabouts.node.site import Row
 from hearabouts.scans import FloorKey
 
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.records import Records
-
-__all__ = ["Atlas", "Atlases"]
+__all__ = ["Topology", "TopologyCache"]
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Atlas:
+class Topology:
     """One moment of the records, less those of removed nodes. It does not know who is alive."""
 
     names: Mapping[str, str]  # of the members, by id
     floors: Mapping[FloorKey, list[Holding]]  # the owner's first
     assignments: Mapping[FloorKey, Mapping[str, Zone | None]]
-    notes: Mapping[str, Note]
+    nodes: Mapping[str, NodeInfo]
     parts: Mapping[Part, Holding]  # those in the router
     unusable: list[Holding]  # those whose summaries are of another method, or unreadable
     router: Router
 
     def answerers(self, holding: Holding) -> list[str]:
         """Its node, then those that have a copy."""
-        return [holding.node, *(node for node in sorted(self.notes) if holding.id in self.notes[node].copies)]
+        return [holding.node, *(node for node in sorted(self.nodes) if holding.id in self.nodes[node].copies)]
 
     def homes(self, row: Row) -> list[str]:
         """The nodes that should store a labelled scan. There is none if nobody holds its floor."""
@@ -61,10 +59,10 @@ class Atlas:
         ]
 
 
-class Atlases:
-    """Any thread may ask for the `current` atlas. Only what has changed is read again."""
+class TopologyCache:
+    """Any thread may ask for the `current` topology. Only what has changed is read again."""
 
-    def __init__(self, records: "Records", method: str) -> None:
+    def __init__(self, records: Records, method: str) -> None:
         self._records, self._method, self._lock = records, method, threading.Lock()
         self._read: dict[str, dict[str, tuple[bytes, Any]]] = defaultdict(dict)
         self._routed: list[tuple[Part, Summary]] = []
@@ -72,15 +70,15 @@ class Atlases:
         self._latest = records.digest, self._draw()
 
     @property
-    def current(self) -> Atlas:
+    def current(self) -> Topology:
         if self._latest[0] != self._records.digest:
             with self._lock:
                 if self._latest[0] != (digest := self._records.digest):
                     self._latest = digest, self._draw()
         return self._latest[1]
 
-    def _draw(self) -> Atlas:
-        names = {node: entry.name for node, entry in self._records.roll.members.items()}
+    def _draw(self) -> Topology:
+        names = {node: entry.name for node, entry in self._records.roster.members.items()}
         summaries: dict[str, Summary | None] = self._space(SUMMARIES, Summary.from_bytes)
         assignments = {
             each.key: zones
@@ -111,9 +109,9 @@ class Atlases:
                 part = Part(*key, f"{names[holding.node]} ({holding.node[:8]})" if zoned else "")
                 parts[part] = holding
                 routed.append((part, summary))
-        notes = self._space(NODES, Note.model_validate_json)
-        notes = {node: note for node, note in notes.items() if note and node in names}
-        return Atlas(names, floors, assignments, notes, parts, unusable, self._route(routed))
+        nodes = self._space(NODES, NodeInfo.model_validate_json)
+        nodes = {node: info for node, info in nodes.items() if info and node in names}
+        return Topology(names, floors, assignments, nodes, parts, unusable, self._route(routed))
 
     def _route(self, routed: list[tuple[Part, Summary]]) -> Router:
         if [(part, id(each)) for part, each in routed] != [(part, id(each)) for part, each in self._routed]:

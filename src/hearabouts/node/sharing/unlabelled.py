@@ -5,18 +5,16 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearabouts.locator.adaptation.jury import PSEUDONYM
 from hearabouts.node.learner import Learner
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
-from hearabouts.node.sharing.asking import Outcome
+from hearabouts.node.sharing.locating import Outcome
 from hearabouts.scans import Scan
 
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
-
-__all__ = ["Lessons"]
+__all__ = ["UnlabelledScans"]
 
 _TEACH, _PATIENCE_S = "scans/teach", 2.0
 _SURE = 0.8  # the chance of the floor, among all the site's
@@ -29,10 +27,10 @@ class _Batch(Message):
     scans: list[dict[str, Any]]
 
 
-class Lessons:
+class UnlabelledScans:
     """Nothing here is stored, and what cannot be delivered at once is dropped."""
 
-    def __init__(self, mesh: "Mesh", learner: Learner) -> None:
+    def __init__(self, mesh: Mesh, learner: Learner) -> None:
         self._mesh, self._learner, self._secret = mesh, learner, secrets.token_bytes(32)
         self._waiting: deque[tuple[str, dict[str, Any]]] = deque(maxlen=_WAITING)
         self._taken: deque[str] = deque(maxlen=_BATCHES_KEPT)
@@ -43,9 +41,9 @@ class Lessons:
         part, node = outcome.verdict.part, outcome.node
         if not (part and node and outcome.verdict.floors[part.key] >= _SURE):
             return
-        if node == self._mesh.id == outcome.atlas.parts[part].node:
+        if node == self._mesh.id == outcome.topology.parts[part].node:
             self._learner.observe(scans)
-        elif node == outcome.atlas.parts[part].node:
+        elif node == outcome.topology.parts[part].node:
             rssi = outcome.readings.mapping(outcome.row)
             for scan in scans:
                 known = {"rssi": rssi, "partial": scan.partial, "info": scan.info}

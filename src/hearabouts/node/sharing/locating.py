@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,19 +13,17 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.locator import Fix
 from hearabouts.locator.auto.site import Evidence
 from hearabouts.locator.shards import MAX_SCANS, Inquiry, Part, Reply, Request, Shard, Verdict
-from hearabouts.locator.shards.wire import Message
+from hearabouts.locator.shards.wire import CompressedMessage
 from hearabouts.locator.tracking import Track, advance
 from hearabouts.node.errors import NotFound
 from hearabouts.node.learner import Learner
-from hearabouts.node.sharing.atlas import Atlas
+from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.sharing.copies import Copies
 from hearabouts.node.sharing.entries import holding_id
+from hearabouts.node.sharing.topology import Topology
 from hearabouts.scans import FloorKey, Readings
 
-if TYPE_CHECKING:
-    from hearabouts.node.mesh.member import Mesh
-
-__all__ = ["Asking", "Outcome"]
+__all__ = ["Locating", "Outcome"]
 
 _LOCATE, _STEP = "scans/locate", "scans/step"
 _PATIENCE_S, _MORE_FOR_EACH_S = 2.0, 0.02
@@ -35,19 +33,19 @@ _Holding = tuple[str, FloorKey]  # whose floor, and which
 _log = logging.getLogger(__name__)
 
 
-class _Question(Message):
+class _Question(CompressedMessage):
     MAX_BYTES: ClassVar[int] = Request.MAX_BYTES
 
     requests: list[tuple[_Holding, Request]]
 
 
-class _Answer(Message):
+class _Answer(CompressedMessage):
     MAX_BYTES: ClassVar[int] = Request.MAX_BYTES
 
     replies: list[Reply | None]
 
 
-class _Step(Message):
+class _Step(CompressedMessage):
     """A track names no device."""
 
     MAX_BYTES: ClassVar[int] = Request.MAX_BYTES
@@ -64,38 +62,38 @@ class _Step(Message):
 class Outcome:
     verdict: Verdict
     node: str | None  # that answered for the winning part
-    atlas: Atlas
+    topology: Topology
     readings: Readings  # of this scan and others, less their devices' offsets
     partial: Bools
     row: int
 
 
-class Asking:
-    def __init__(self, mesh: "Mesh", learner: Learner, copies: Copies) -> None:
+class Locating:
+    def __init__(self, mesh: Mesh, learner: Learner, copies: Copies) -> None:
         self._mesh, self._learner, self._copies = mesh, learner, copies
         self.answered = 0
         """How many scans this node has been asked about, by itself or by others."""
         mesh.serve(_LOCATE, self._answer)
         mesh.serve(_STEP, self._step)
 
-    def ask(self, atlas: Atlas, readings: Readings, partial: Bools) -> Iterator[Outcome]:
+    def ask(self, topology: Topology, readings: Readings, partial: Bools) -> Iterator[Outcome]:
         for rows in chunks(len(readings), MAX_SCANS):
             some = readings if len(readings) <= MAX_SCANS else readings.take(np.arange(rows.start, rows.stop))
             with self._learner.right_of_way.lock:
-                inquiry = atlas.router.inquire(some, partial[rows])
-            replies, nodes = self._gather(atlas, inquiry)
-            for row, verdict in enumerate(atlas.router.merge(inquiry, replies)):
+                inquiry = topology.router.inquire(some, partial[rows])
+            replies, nodes = self._gather(topology, inquiry)
+            for row, verdict in enumerate(topology.router.merge(inquiry, replies)):
                 node = nodes.get(verdict.part) if verdict.part else None
-                yield Outcome(verdict, node, atlas, readings, partial, rows.start + row)
+                yield Outcome(verdict, node, topology, readings, partial, rows.start + row)
 
     def advance(self, outcome: Outcome, track: Track | None, time: float) -> tuple[Track | None, Fix]:
         """The step is taken where the winning floor's model is. Failing that, it rests on the fix alone."""
-        verdict, atlas = outcome.verdict, outcome.atlas
-        track = track and track.within(atlas.floors)
+        verdict, topology = outcome.verdict, outcome.topology
+        track = track and track.within(topology.floors)
         by_cell = self._learner.locator.settings.method == "auto" and verdict.fix.status == "ok"
         if by_cell and outcome.node and verdict.part:
-            holding, row = atlas.parts[verdict.part], np.array([outcome.row])
-            inquiry = atlas.router.inquire(outcome.readings.take(row), outcome.partial[row])
+            holding, row = topology.parts[verdict.part], np.array([outcome.row])
+            inquiry = topology.router.inquire(outcome.readings.take(row), outcome.partial[row])
             step = _Step(
                 holding=(holding.node, holding.key),
                 request=inquiry.requests[verdict.part],
@@ -109,11 +107,11 @@ class Asking:
                 return moved and Track.from_dict(moved), Fix(**fix)
         return advance(track, Evidence(verdict.fix, []), time, verdict.floors)
 
-    def _gather(self, atlas: Atlas, inquiry: Inquiry) -> tuple[list[Reply], dict[Part, str]]:
+    def _gather(self, topology: Topology, inquiry: Inquiry) -> tuple[list[Reply], dict[Part, str]]:
         """Each part's reply from the first node that gives one, and which node that was."""
         reachable = self._mesh.alive() | {self._mesh.id}
         untried = {
-            part: [node for node in atlas.answerers(atlas.parts[part]) if node in reachable]
+            part: [node for node in topology.answerers(topology.parts[part]) if node in reachable]
             for part in inquiry.requests
         }
         replies, nodes = [], dict[Part, str]()
@@ -123,7 +121,7 @@ class Asking:
                 asked.setdefault(rest.pop(0), []).append(part)
             questions = {
                 node: _Question.model_construct(
-                    requests=[((atlas.parts[p].node, p.key), inquiry.requests[p]) for p in parts]
+                    requests=[((topology.parts[p].node, p.key), inquiry.requests[p]) for p in parts]
                 ).to_bytes()
                 for node, parts in asked.items()
             }

@@ -20,7 +20,7 @@ from hearabouts.locator.shards.sketch import DOUBT, StandIn, paper_distances
 from hearabouts.locator.shards.zones import blend
 from hearabouts.scans import FloorKey, Readings
 
-__all__ = ["AutoContest", "Entrant", "Entry", "PaperContest", "Verdict"]
+__all__ = ["AutoRanking", "Candidate", "PaperRanking", "Result", "Verdict"]
 
 _NO_RIVAL = 100.0  # no score is as low as minus this
 
@@ -34,54 +34,54 @@ class Verdict:
     floors: Mapping[FloorKey, float]  # each candidate floor's probability
 
 
-class Entrant(NamedTuple):
+class Candidate(NamedTuple):
     summary: Summary
     outline: Outline
 
 
-class Entry(NamedTuple):
-    """What one entrant says of one scan. Where its node is absent, that is only its contest's `guess`."""
+class Result(NamedTuple):
+    """What one candidate says of one scan. Where its node is absent, that is only its ranking's `guess`."""
 
     scores: Floats
     fix: Fix | None
 
 
-class AutoContest:
+class AutoRanking:
     """An area scores as its best zone does, so that being split gives it no advantage."""
 
-    def __init__(self, entrants: Sequence[Entrant]) -> None:
-        self._entrants, radios = entrants, dict[str, list[int]]()
-        self._wholes, wholes = factorize((summary.floor, outline.name) for summary, outline in entrants)
-        for number, (summary, _) in enumerate(entrants):
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self._candidates, radios = candidates, dict[str, list[int]]()
+        self._wholes, wholes = factorize((summary.floor, outline.name) for summary, outline in candidates)
+        for number, (summary, _) in enumerate(candidates):
             for radio in summary.radios:
                 radios.setdefault(radio, []).append(number)
         self._index = Index(
             [
                 Listing(name_keys(o.transmitters), o.weights, o.ignored, o.learned, o.withheld)
-                for _, o in entrants
+                for _, o in candidates
             ],
             radios,
-            self._wholes if len(wholes) < len(entrants) else None,
+            self._wholes if len(wholes) < len(candidates) else None,
         )
-        self._stand_in = cache(lambda number: StandIn(entrants[number].outline))
+        self._stand_in = cache(lambda number: StandIn(candidates[number].outline))
 
-    def candidates(self, readings: Readings) -> tuple[Bools, Shortlist | None]:
-        """(scans, entrants) which to ask, and the sums to send with the scans."""
+    def shortlist(self, readings: Readings) -> tuple[Bools, Shortlist | None]:
+        """(scans, candidates) which to ask, and the sums to send with the scans."""
         shortlist = self._index.shortlist(readings, self._index.lookup(readings))
         return shortlist.listed, shortlist
 
-    def guess(self, entrant: int, request: Request, readings: Readings) -> Floats:
-        """An absent entrant's scores. ``readings`` are the whole of the request's scans."""
-        outline = self._entrants[entrant].outline
-        return self._stand_in(entrant).scores(request.heard(outline.name, outline.transmitters))
+    def guess(self, candidate: int, request: Request, readings: Readings) -> Floats:
+        """An absent candidate's scores. ``readings`` are the whole of the request's scans."""
+        outline = self._candidates[candidate].outline
+        return self._stand_in(candidate).scores(request.heard(outline.name, outline.transmitters))
 
-    def judge(self, entries: Mapping[int, Entry]) -> Verdict:
-        summaries = [self._entrants[number].summary for number in entries]
-        fixes = [entry.fix for entry in entries.values()]
-        if len(entries) == 1:
+    def judge(self, results: Mapping[int, Result]) -> Verdict:
+        summaries = [self._candidates[number].summary for number in results]
+        fixes = [result.fix for result in results.values()]
+        if len(results) == 1:
             return _verdict(summaries[0].part, fixes[0], 1.0, {summaries[0].floor: 1.0})
-        scores = np.array([[entry.scores[0] for entry in entries.values()]])
-        wholes: Ints = factorize(self._wholes[list(entries)].tolist())[0]
+        scores = np.array([[result.scores[0] for result in results.values()]])
+        wholes: Ints = factorize(self._wholes[list(results)].tolist())[0]
         chance, best = chances(best_of_each(scores, wholes))[0], int(scores.argmax())
         floors: dict[FloorKey, float] = {}
         for whole, key in dict(zip(wholes.tolist(), (s.floor for s in summaries), strict=True)).items():
@@ -95,52 +95,52 @@ class AutoContest:
         return _verdict(summaries[best].part, fix, float(chance[wholes[best]]), floors)
 
 
-class PaperContest:
+class PaperRanking:
     """A sketch votes worse than its floor's scans would. So whether a scan is an absent floor's is decided by
     comparing the candidates' sketches, like with like, and the vote only tips that. If it is not, the floors
     that answered vote again.
     """
 
-    def __init__(self, entrants: Sequence[Entrant]) -> None:
-        self._entrants = entrants
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self._candidates = candidates
         self._homes = Homes(
-            {summary.floor: (outline.transmitters, outline.weights) for summary, outline in entrants},
-            {radio: floor_path(summary.floor) for summary, _ in entrants for radio in summary.radios},
+            {summary.floor: (outline.transmitters, outline.weights) for summary, outline in candidates},
+            {radio: floor_path(summary.floor) for summary, _ in candidates for radio in summary.radios},
         )
-        self._known = {name for _, outline in entrants for name in outline.transmitters}
-        self._stand_in = cache(lambda number: StandIn(entrants[number].outline))
+        self._known = {name for _, outline in candidates for name in outline.transmitters}
+        self._stand_in = cache(lambda number: StandIn(candidates[number].outline))
 
-    def candidates(self, readings: Readings) -> tuple[Bools, Shortlist | None]:
-        listed = np.zeros((len(readings), len(self._entrants)), dtype=bool)
+    def shortlist(self, readings: Readings) -> tuple[Bools, Shortlist | None]:
+        listed = np.zeros((len(readings), len(self._candidates)), dtype=bool)
         for row, home in enumerate(self._homes.of(readings).tolist()):
             if home >= 0:
                 listed[row, self._homes.beside[home]] = True
         return listed, None
 
-    def guess(self, entrant: int, request: Request, readings: Readings) -> Floats:
-        """For each scan, by how much an absent entrant's sketch leads the others, then its distances."""
+    def guess(self, candidate: int, request: Request, readings: Readings) -> Floats:
+        """For each scan, by how much an absent candidate's sketch leads the others, then its distances."""
         readings = readings.restrict(name for name in readings.transmitters if name in self._known)
-        listed, site = self.candidates(readings)[0], Heard.of(readings)
+        listed, site = self.shortlist(readings)[0], Heard.of(readings)
         scores = np.full(listed.shape, -_NO_RIVAL)
         for number in np.flatnonzero(listed.any(axis=0)).tolist():
-            own = readings.restrict(self._entrants[number].outline.transmitters)
+            own = readings.restrict(self._candidates[number].outline.transmitters)
             sums = site.squares, site.cubes, request.partial
             heard = Heard.gather(own.rows, own.columns, strengths(own.dbm), *sums)
             np.copyto(scores[:, number], self._stand_in(number).scores(heard), where=listed[:, number])
-        lead = scores[:, entrant] - np.delete(scores, entrant, axis=1).max(axis=1, initial=-_NO_RIVAL)
-        return np.column_stack([lead, paper_distances(self._entrants[entrant].outline, readings)])
+        lead = scores[:, candidate] - np.delete(scores, candidate, axis=1).max(axis=1, initial=-_NO_RIVAL)
+        return np.column_stack([lead, paper_distances(self._candidates[candidate].outline, readings)])
 
-    def judge(self, entries: Mapping[int, Entry]) -> Verdict:
-        ballots = {number: entry.scores[0 if entry.fix else 1 :] for number, entry in entries.items()}
+    def judge(self, results: Mapping[int, Result]) -> Verdict:
+        ballots = {number: result.scores[0 if result.fix else 1 :] for number, result in results.items()}
         number, share = _elected(ballots)
-        if absent := [n for n, entry in entries.items() if not entry.fix]:
-            lead, leader = max((entries[n].scores[0] + 2 * DOUBT * (n == number), n) for n in absent)
-            if lead >= 0 or len(absent) == len(entries):
+        if absent := [n for n, result in results.items() if not result.fix]:
+            lead, leader = max((results[n].scores[0] + 2 * DOUBT * (n == number), n) for n in absent)
+            if lead >= 0 or len(absent) == len(results):
                 number, share = leader, float(chances(np.array([[lead, 0]]))[0, 0])
             else:
                 number, share = _elected({n: each for n, each in ballots.items() if n not in absent})
-        part = self._entrants[number].summary.part
-        return _verdict(part, entries[number].fix, share, {part.key: share})
+        part = self._candidates[number].summary.part
+        return _verdict(part, results[number].fix, share, {part.key: share})
 
 
 def _elected(distances: Mapping[int, Floats]) -> tuple[int, float]:

@@ -23,12 +23,12 @@ from hearabouts.node.mesh.directory import ADDRESSES
 from hearabouts.node.mesh.identity import Identity, id_of, signed_by
 from hearabouts.node.mesh.record import Message, Record
 from hearabouts.node.mesh.records import Records
-from hearabouts.node.mesh.roll import ROLL, Admission
+from hearabouts.node.mesh.roster import ROSTER, Admission
 from hearabouts.node.mesh.store import Store
 
-__all__ = ["Door", "Welcome", "knock", "new_invitation"]
+__all__ = ["JoinListener", "Welcome", "new_invitation", "request_admission"]
 
-_VISITORS, _PATIENCE_S, _CONNECT_S = 16, 10.0, 3.0
+_MOST_CALLS, _PATIENCE_S, _CONNECT_S = 16, 10.0, 3.0
 _REQUEST_BYTES, _WELCOME_BYTES = 8192, 64_000_000
 _VALID = (
     "coalesce(? - made, 0) BETWEEN -60 AND lifetime_s"  # a clock that is set back does not prolong a code
@@ -56,19 +56,19 @@ def new_invitation(store: Store, lifetime_s: float, made: float | None) -> bytes
     return secret
 
 
-class Door:
+class JoinListener:
     """The inviter's side. The note ``door`` gives the port, and ``door state`` tells the command about it."""
 
     def __init__(self, store: Store, records: Records, host: str) -> None:
         self._store, self._records, self._host = store, records, host
         self._listener: socket.socket | None = None
-        self._port: int | None = 0  # so that the first `tend` replaces the last run's note
-        self._visits: list[threading.Thread] = []
+        self._port: int | None = 0  # so that the first `poll` replaces the last run's note
+        self._calls: list[threading.Thread] = []
         self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._context.minimum_version = ssl.TLSVersion.TLSv1_3
         self._context.load_cert_chain(store.identity.path)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Open or shut as codes come and expire, and take those who are waiting."""
         if self._store.run("SELECT 1 FROM invitations WHERE made IS NULL"):
             self._store.run("UPDATE invitations SET made = ? WHERE made IS NULL", time.time())
@@ -78,12 +78,12 @@ class Door:
         port = self._store.note("door") if any(valid) else None
         if port != self._port or (port and not self._listener):
             self._move(port)
-        self._visits = [visit for visit in self._visits if visit.is_alive()]
+        self._calls = [call for call in self._calls if call.is_alive()]
         with suppress(BlockingIOError, ConnectionError):
-            while self._listener and len(self._visits) < _VISITORS:
-                visit = threading.Thread(target=self._receive, args=self._listener.accept(), daemon=True)
-                self._visits.append(visit)
-                visit.start()
+            while self._listener and len(self._calls) < _MOST_CALLS:
+                call = threading.Thread(target=self._receive, args=self._listener.accept(), daemon=True)
+                self._calls.append(call)
+                call.start()
 
     def close(self) -> None:
         if self._listener:
@@ -129,16 +129,18 @@ class Door:
             if found[0][0] not in (None, node):  # the same node may ask again, if the answer was lost
                 raise Forbidden("the code has been used, and admits only one node")
             self._store.run("UPDATE invitations SET used_by = ? WHERE hash = ?", node, hashed)
-            if node not in self._records.roll.known:
+            if node not in self._records.roster.known:
                 self._records.enter(request.admission)
                 _log.info("admitted %s (%.8s) to the mesh", request.admission.name, node)
-            if node not in self._records.roll.members:
+            if node not in self._records.roster.members:
                 raise Forbidden("this key was removed from the site; run `hearabouts mesh leave` first")
-            records = [record for record in self._records.held.values() if record.space in (ROLL, ADDRESSES)]
+            records = [
+                record for record in self._records.held.values() if record.space in (ROSTER, ADDRESSES)
+            ]
             return Welcome(site=self._store.note("site"), records=records)
 
 
-def knock(address: Address, code: Code, identity: Identity, admission: Admission) -> Welcome:
+def request_admission(address: Address, code: Code, identity: Identity, admission: Admission) -> Welcome:
     """The newcomer's side. Raises OSError if the inviter is not what answers at ``address``."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # the code names the key instead
