@@ -1,12 +1,11 @@
 """Opens and closes a node's mesh as its folder joins and leaves a site."""
 
 import logging
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock
 
@@ -14,11 +13,14 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.extras import how_to_install
 from hearabouts.node.mesh.addresses import parse_listen
 from hearabouts.node.mesh.folder import LOCK_FILE, read_member_id
-from hearabouts.node.mesh.member import Mesh
+from hearabouts.node.mesh.worker import Worker
+
+if TYPE_CHECKING:
+    from hearabouts.node.mesh.member import Mesh
 
 __all__ = ["MeshSupervisor", "need_extra"]
 
-_WATCH_EVERY_S, _RETRY_EVERY_S = 0.1, 2.0
+_WATCH_EVERY_S = 0.1
 _REMOVED = "this node is no longer a member of its site, and goes on alone"
 
 _log = logging.getLogger(__name__)
@@ -45,7 +47,7 @@ class MeshSupervisor:
         self.mesh: Mesh | None = None
         self._folder, self._listen, self._beside = folder, parse_listen(listen), beside
         self._member_id: str | None = None
-        self._open, self._closing = ExitStack(), threading.Event()
+        self._open = ExitStack()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -53,10 +55,7 @@ class MeshSupervisor:
             stack.enter_context(FileLock(self._folder / LOCK_FILE, timeout=5, thread_local=False))
             stack.callback(self._shut)
             self._follow()
-            thread = threading.Thread(target=self._keep_following, name="mesh supervisor", daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(self._closing.set)
+            stack.enter_context(Worker("keep the mesh open", self._follow, _WATCH_EVERY_S))
             self.close = stack.pop_all().close
         return self
 
@@ -90,11 +89,3 @@ class MeshSupervisor:
     def _shut(self) -> None:
         self.mesh = None
         self._open.close()
-
-    def _keep_following(self) -> None:
-        while not self._closing.wait(_WATCH_EVERY_S):
-            try:
-                self._follow()
-            except Exception as error:  # were this thread to end, removals would no longer take effect
-                _log.error("mesh: %s", error, exc_info=not isinstance(error, HearaboutsError | OSError))
-                self._closing.wait(_RETRY_EVERY_S)

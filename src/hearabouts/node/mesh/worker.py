@@ -1,4 +1,4 @@
-"""Work that goes on for as long as a mesh is open."""
+"""A background thread that repeats one job, and outlives its failures."""
 
 import logging
 import threading
