@@ -11,10 +11,11 @@ from scipy.special import softmax
 
 import hearabouts as ha
 from hearabouts.evaluation import evaluate
-from hearabouts.locator.auto.likeness import Exemplars
+from hearabouts.gp import ExactGP, Matern
+from hearabouts.locator.auto.likeness import Exemplars, Likeness
 from hearabouts.locator.auto.nuisance import radio_shares
 from hearabouts.locator.auto.signals import Heard, scramble
-from hearabouts.locator.auto.tuning import distance_loss, room_loss
+from hearabouts.locator.auto.weights import distance_loss, room_loss
 from hearabouts.simulation import Building, Office
 
 FLOOR = ("main", "0")
@@ -227,3 +228,26 @@ def test_a_building_left_out_of_training_is_unknown(data):
     unknown = ha.Locator().fit(train[train.building != "1"]).locate(test).to_frame().status == "unknown"
     assert unknown[test.building == "1"].mean() >= 0.95
     assert unknown[test.building != "1"].mean() <= 0.01
+
+
+def test_leaving_out_exemplars_equals_fitting_without_them(locator, visits):
+    area = locator.models[FLOOR].areas["positions"]
+    digest, length = area.digest, area.tuning.length
+    keep = np.arange(len(digest.exemplars)) % 8 != 0
+    rest = Exemplars(digest.exemplars.take(keep.nonzero()[0]))
+    places = digest.places.keys.searchsorted(digest.exemplar_places[keep])
+    refitted = Likeness(area.ground, places, rest.factor(length), length)
+    distances = rest.distances(Heard.of(visits[:20].readings.restrict(area.transmitters)))
+    updated = area.likeness.among(keep, area.likeness.precision())
+    assert updated.regression(distances) == pytest.approx(refitted.regression(distances), abs=1e-4)
+
+
+def test_the_radio_map_is_the_exact_process_on_the_places_that_have_scans(locator):
+    area = locator.models[FLOOR].areas["positions"]
+    xy, rng = area.digest.places.xy, np.random.default_rng(0)
+    means, scans = rng.random((len(xy), 3), dtype=np.float32), rng.integers(0, 3, len(xy)).astype(float)
+    kept, middle = scans > 0, means[scans > 0].mean(axis=0)
+    kernel = Matern(0.6 * area.tuning.scales.spread_m, nu=0.5)
+    exact = ExactGP.fit(kernel, xy[kept], means[kept] - middle, noise=0.03 + 0.5 / scans[kept])
+    smoothed = area.ground.smoother().smooth(means, scans)
+    assert smoothed.T == pytest.approx(exact.mean(area.ground.xy) + middle, abs=1e-3)

@@ -10,7 +10,8 @@ from hearabouts.arrays import Bools
 from hearabouts.locator.adaptation.repair import closed, covered
 from hearabouts.locator.adaptation.state import Adaptation
 from hearabouts.locator.adaptation.traffic import Spots
-from hearabouts.locator.auto.area import Area, Digest
+from hearabouts.locator.auto.area import Area
+from hearabouts.locator.auto.digest import Digest
 from hearabouts.locator.auto.evidence import USUAL_WEIGHTS
 from hearabouts.locator.auto.expectation import Expectation, without
 from hearabouts.locator.auto.floor import AutoFloor

@@ -1,6 +1,6 @@
 """The model of one area: a floor's scans with positions, or those with only a room."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -8,79 +8,23 @@ import numpy as np
 from hearabouts.arrays import Floats, Ints, factorize
 from hearabouts.locator.auto import evidence
 from hearabouts.locator.auto.corners import Corners
+from hearabouts.locator.auto.digest import Digest
 from hearabouts.locator.auto.drawn_rooms import DrawnRooms
-from hearabouts.locator.auto.ground import Ground, Lattice, Rooms, Scales
-from hearabouts.locator.auto.likeness import Exemplars, Likeness, choose_exemplars
+from hearabouts.locator.auto.ground import Ground, Lattice, Rooms
+from hearabouts.locator.auto.likeness import Exemplars, Likeness
 from hearabouts.locator.auto.nuisance import radio_shares
-from hearabouts.locator.auto.places import Places, place_keys
 from hearabouts.locator.auto.radio_map import RadioMap
 from hearabouts.locator.auto.signals import Heard, name_keys
-from hearabouts.locator.auto.tuning import Radius
-from hearabouts.scans import Readings, Scans
+from hearabouts.locator.auto.tuning import Tuning
+from hearabouts.scans import Scans
 from hearabouts.threads import one_thread
 
 if TYPE_CHECKING:
     from hearabouts.plan import Plan
 
-__all__ = ["Area", "Digest", "Match", "Tuning"]
+__all__ = ["Area", "Match"]
 
 _NEAREST = 3
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """All that an area chooses for itself. Given this, its model follows from its scans alone."""
-
-    scans: int  # how many it was chosen on; those that came later are all exemplars
-    origin: tuple[float, float]
-    bin_m: float
-    ignored: frozenset[str]  # hotspots and carried devices
-    passing: frozenset[str]  # heard too seldom to model
-    scales: Scales | None = None
-    length: float = 1.0  # of the regression's kernel, as a Sørensen distance
-    weights: tuple[float, ...] = tuple(evidence.USUAL_WEIGHTS.values())
-    worst_misfit: float = 0.64  # a scan less like every exemplar than this fits nowhere
-    revisit: float = 0.0  # below this doubt, a scan was made on a surveyed spot
-    radius: Radius = Radius()  # noqa: RUF009 (it is frozen)
-
-
-@dataclass(frozen=True, eq=False)
-class Digest:
-    """All that an area keeps of its scans: sums for each place, and exemplars."""
-
-    places: Places
-    exemplars: Readings
-    exemplar_places: Ints  # as keys
-
-    @classmethod
-    def of(cls, scans: Scans, tuning: Tuning, earlier: "Digest | None" = None) -> "Digest":
-        """From scans, which come after those of ``earlier`` if it is given."""
-        known = earlier.exemplars.transmitters if earlier else ()
-        readings, rows = usable(scans, tuning, known)
-        xy, rooms = scans.xy[rows] - tuning.origin, scans.room[rows]
-        keys = place_keys(xy, rooms, tuning.bin_m)
-        places = Places.of(keys, xy, rooms, readings)
-        if earlier:
-            return cls(
-                earlier.places.plus(places),
-                Readings.concat([earlier.exemplars, readings]),
-                np.concatenate([earlier.exemplar_places, keys]),
-            )
-        chosen = exemplar_rows(readings, keys, int(np.searchsorted(rows, tuning.scans)))
-        return cls(places, readings.take(chosen), keys[chosen])
-
-
-def usable(scans: Scans, tuning: Tuning, known: tuple[str, ...] = ()) -> tuple[Readings, Ints]:
-    """The readings worth learning, over ``known`` and then any new transmitters, and their scans' rows."""
-    new = set(scans.readings.heard_transmitters()).difference(known, tuning.ignored, tuning.passing)
-    readings = scans.readings.restrict([*known, *sorted(new)])
-    rows = readings.counts.nonzero()[0]
-    return replace(readings, starts=np.append(readings.starts[rows], readings.starts[-1])), rows
-
-
-def exemplar_rows(readings: Readings, keys: Ints, tuned: int) -> Ints:
-    first = readings if tuned == len(readings) else readings.take(np.arange(tuned))
-    return np.concatenate([choose_exemplars(first, keys[:tuned]), np.arange(tuned, len(readings))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,13 +81,9 @@ class Area:
         Given its ``peaks``, which are all that a site's index needs, it draws its maps on first use.
         """
         self.digest, self.tuning, self.plan = digest, tuning, plan
+        places, self.transmitters = digest.places, digest.exemplars.transmitters
         if earlier:
-            self.learned, self.withheld = (
-                earlier.learned,
-                earlier.withheld.difference(digest.exemplars.transmitters),
-            )
-        places = digest.places
-        self.transmitters = digest.exemplars.transmitters
+            self.learned, self.withheld = earlier.learned, earlier.withheld.difference(self.transmitters)
         self.keys = name_keys(self.transmitters)
         self.origin = np.array(tuning.origin)
         self.drawn = DrawnRooms(places.rooms, plan) if plan and plan.rooms and not tuning.scales else None
@@ -163,7 +103,7 @@ class Area:
     def _draw(self, earlier: "Area | None") -> _Maps:
         digest, places, tuning = self.digest, self.digest.places, self.tuning
         ground = Lattice(places, tuning.scales, self.origin, self.plan) if tuning.scales else Rooms(places)
-        radio, exemplars = RadioMap(ground, places.scans, places.sums), Exemplars(digest.exemplars)
+        radio, exemplars = RadioMap(ground.smoother(), places.scans, places.sums), Exemplars(digest.exemplars)
         L = exemplars.factor(tuning.length, earlier.likeness.L if earlier else None)
         exemplar_places = places.keys.searchsorted(digest.exemplar_places)
         likeness = Likeness(ground, exemplar_places, L, tuning.length)

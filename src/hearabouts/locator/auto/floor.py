@@ -1,21 +1,21 @@
 """One floor under the default locator: its areas, and when they must be tuned again."""
 
-import json
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from hearabouts.arrays import Bools, Floats, Ints
 from hearabouts.errors import HearaboutsError
-from hearabouts.locator.auto.area import Area, Digest, Tuning, usable
-from hearabouts.locator.auto.ground import Lattice, Scales
+from hearabouts.locator.auto.area import Area
+from hearabouts.locator.auto.digest import Digest, Usable
+from hearabouts.locator.auto.ground import Lattice
 from hearabouts.locator.auto.learning import HeldOut, learn
 from hearabouts.locator.auto.peaks import kept_peaks, peak_entries
 from hearabouts.locator.auto.renewal import Renewal, find_renewals, renewed, sittings
-from hearabouts.locator.auto.tuning import Radius
+from hearabouts.locator.auto.tuning import Tuning
 from hearabouts.locator.method import State
 from hearabouts.locator.settings import Settings
 from hearabouts.scans import FloorKey, Scans, floor_label
@@ -71,7 +71,7 @@ class AutoFloor:
         )
         try:
             for name, rows in _split(self.scans).items():
-                tuning = _read_tuning(str(state[name])) if state and name in state else None
+                tuning = Tuning.from_json(str(state[name])) if state and name in state else None
                 self.renewals[name] = find_renewals(
                     *self._sittings(rows[: tuning and tuning.scans]), self.doubted
                 )
@@ -89,7 +89,7 @@ class AutoFloor:
 
     @property
     def state(self) -> State:
-        tunings = {name: json.dumps(asdict(area.tuning), default=sorted) for name, area in self.areas.items()}
+        tunings = {name: area.tuning.to_json() for name, area in self.areas.items()}
         return (
             {name: np.array(text) for name, text in tunings.items()}
             | peak_entries(self.areas, tunings)
@@ -193,7 +193,7 @@ class AutoFloor:
         return (
             len(scans) - tuning.scans <= min(_GROWTH * tuning.scans, _MOST_UNTUNED)
             and np.count_nonzero(scans.positioned) in (0, len(scans))
-            and len(usable(more, tuning)[1]) > 0
+            and len(Usable.of(more, tuning).rows) > 0
         )
 
 
@@ -207,14 +207,3 @@ def _split(scans: Scans) -> dict[str, Ints]:
     return {
         name: rows.nonzero()[0] for name, rows in (("positions", positioned), ("rooms", loose)) if rows.any()
     }
-
-
-def _read_tuning(text: str) -> Tuning:
-    fields = json.loads(text)
-    kinds = {"origin": tuple, "weights": tuple, "ignored": frozenset, "passing": frozenset}
-    fields |= {name: kind(fields[name]) for name, kind in kinds.items()}
-    fields |= {
-        "scales": fields["scales"] and Scales(**fields["scales"]),
-        "radius": Radius(**fields["radius"]),
-    }
-    return Tuning(**fields)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
 
 from hearabouts.arrays import Floats, Ints, Texts
@@ -14,7 +15,7 @@ from hearabouts.locator.auto.places import Places
 if TYPE_CHECKING:
     from hearabouts.plan import Plan
 
-__all__ = ["Ground", "Lattice", "Rooms", "Scales"]
+__all__ = ["Ground", "Lattice", "Rooms", "Scales", "Smoother"]
 
 MAX_ROOMS = 4000  # on one floor, without positions
 _CELLS = 700  # or 1.4 for each place, if that is more
@@ -25,6 +26,13 @@ _LINGERING = 3.0  # a room counts as taught at most this many times more, or les
 _PLACE_NOISE, _SCAN_NOISE = 0.03, 0.5  # as shares of a signal's variance over the floor
 
 
+class Smoother(Protocol):
+    nearby: Floats  # (places, places) weights that fall with distance
+
+    def smooth(self, means: Floats, scans: Floats) -> Floats:
+        """(n, cells) estimates from (places, n) means, each of so many scans. Empty places say nothing."""
+
+
 class Ground(Protocol):
     rooms: Texts  # (cells,)
     prior: Floats  # (cells,) log probability, up to a constant
@@ -32,11 +40,8 @@ class Ground(Protocol):
     code: Floats  # (places, k): a short description of where each place is
     decode: Floats  # (k, cells): from a code, nearness to each cell, from 0 to 1
 
-    def nearby(self) -> Floats:
-        """(places, places) weights that fall with distance."""
-
-    def smooth(self, means: Floats, scans: Floats) -> Floats:
-        """(n, cells) estimates from (places, n) means, each of so many scans. Empty places say nothing."""
+    def smoother(self) -> Smoother:
+        """It is large, and the ground does not keep it."""
 
 
 class Rooms:
@@ -50,10 +55,10 @@ class Rooms:
         lingered = np.clip(places.scans / np.median(places.scans), 1 / _LINGERING, _LINGERING)
         self.prior: Floats = np.log(lingered, dtype=np.float32) / 2
         self.code: Floats = np.eye(len(places.keys), dtype=np.float32)
-        self.decode, self.scatter = self.code, csr_array(self.code)
+        self.decode, self.nearby, self.scatter = self.code, self.code, csr_array(self.code)
 
-    def nearby(self) -> Floats:
-        return self.code
+    def smoother(self) -> Smoother:
+        return self
 
     def smooth(self, means: Floats, scans: Floats) -> Floats:
         return np.ascontiguousarray(means.T)
@@ -110,29 +115,33 @@ class Lattice:
         landmarks = self._places[:_LANDMARKS]  # places are in a scrambled order
         length_m = 0.7 * scales.spread_m
         self.code = _fall(_distances(self._places, landmarks) / length_m)
-        self._map_kernel = Matern(0.6 * scales.spread_m, nu=0.5)
         blend = ExactGP.fit(Matern(length_m, nu=0.5), landmarks, np.eye(len(landmarks)), noise=1e-3)
         self.decode: Floats = blend.mean(cells).T.astype(np.float32)
 
-    def nearby(self) -> Floats:
-        return _fall(_distances(self._places, self._places) / self.scales.spacing_m)
-
-    def smooth(self, means: Floats, scans: Floats) -> Floats:
-        surveyed = scans > 0
-        means = means[surveyed]
-        middle = means.mean(axis=0)
-        noise = _PLACE_NOISE + _SCAN_NOISE / scans[surveyed]
-        gp = ExactGP.fit(
-            self._map_kernel, self._places[surveyed].astype(np.float32), means - middle, noise=noise
-        )
-        estimates: Floats = gp.weights.T @ self._map_kernel(gp.inputs, self.xy)
-        estimates += middle[:, None]
-        return estimates
+    def smoother(self) -> Smoother:
+        return _Kriging(self._places, self.xy, self.scales)
 
     def nearest(self, xy: Floats) -> tuple[Ints, Floats]:
         """For each point, its nearest cell and the (points, cells) squared distances."""
         squared = np.square(xy[:, :1] - self.xy[:, 0]) + np.square(xy[:, 1:] - self.xy[:, 1])
         return squared.argmin(axis=1), squared
+
+
+class _Kriging:
+    """A Gaussian process from places to cells. The covariances are kept for maps of other scans."""
+
+    def __init__(self, places: Floats, cells: Floats, scales: Scales) -> None:
+        kernel, places = Matern(0.6 * scales.spread_m, nu=0.5), places.astype(np.float32)
+        self.nearby = _fall(_distances(places, places) / scales.spacing_m)
+        self._between, self._to_cells = kernel(places, places), kernel(places, cells)
+
+    def smooth(self, means: Floats, scans: Floats) -> Floats:
+        K, middle = self._between.copy(), means[scans > 0].mean(axis=0)
+        np.fill_diagonal(K, 1 + (_PLACE_NOISE + _SCAN_NOISE / np.maximum(scans, 1e-12)))
+        factor = cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)
+        estimates: Floats = cho_solve(factor, means - middle, check_finite=False).T @ self._to_cells
+        estimates += middle[:, None]
+        return estimates
 
 
 def _cells(xy: Floats, spacing_m: float, cell_m: float) -> Floats:

@@ -8,21 +8,16 @@ import numpy as np
 
 from hearabouts.arrays import Floats, Ints
 from hearabouts.locator.auto import evidence, nuisance
-from hearabouts.locator.auto.area import Area, Digest, Tuning, exemplar_rows, usable
+from hearabouts.locator.auto.area import Area
 from hearabouts.locator.auto.corners import Corners
+from hearabouts.locator.auto.digest import Digest, Usable
 from hearabouts.locator.auto.ground import Lattice, Scales
 from hearabouts.locator.auto.likeness import Exemplars
-from hearabouts.locator.auto.places import bin_size_m, place_keys
+from hearabouts.locator.auto.places import bin_size_m
 from hearabouts.locator.auto.radio_map import RadioMap
 from hearabouts.locator.auto.signals import Heard, scramble
-from hearabouts.locator.auto.tuning import (
-    Loss,
-    Radius,
-    distance_loss,
-    room_loss,
-    tune_sharpness,
-    tune_weights,
-)
+from hearabouts.locator.auto.tuning import Radius, Tuning
+from hearabouts.locator.auto.weights import Loss, distance_loss, room_loss, tune_sharpness, tune_weights
 from hearabouts.locator.gaps import gaps_m
 from hearabouts.locator.holdout import groups
 from hearabouts.scans import Readings, Scans
@@ -152,18 +147,18 @@ def _stood_still(area: Area, scans: Scans) -> bool:
 
 def _hold_out(area: Area, scans: Scans, surveyed: int, seed: int) -> Iterator[_Trial]:
     """Scans after the first ``surveyed`` are never held out."""
-    readings, rows = usable(scans, area.tuning, area.transmitters)
+    usable, places = Usable.of(scans, area.tuning, area.transmitters), area.digest.places
+    readings, rows, xy = usable.readings, usable.rows, usable.xy
     real = int(rows.searchsorted(surveyed))
     labels = groups(scans if surveyed == len(scans) else scans[:surveyed], spacings=1)[rows[:real]]
     group = np.unique(scramble(labels + seed), return_inverse=True)[1]
     if group.max(initial=0) + 1 < _FEWEST_GROUPS:
         return
-    xy, places = scans.xy[rows] - area.origin, area.digest.places
-    keys = place_keys(xy, scans.room[rows], area.tuning.bin_m)
-    place, fold = places.keys.searchsorted(keys), np.append(group % _FOLDS, [_FOLDS] * (len(rows) - real))
-    exemplars = exemplar_rows(readings, keys, int(rows.searchsorted(area.tuning.scans)))
+    place, exemplars = places.keys.searchsorted(usable.keys), usable.exemplars(area.tuning)
+    fold = np.append(group % _FOLDS, [_FOLDS] * (len(rows) - real))
     sampled = np.arange(real) % (1 + (real - 1) // _HELD_OUT_SCANS) == 0
-    positioned, covariance = isinstance(area.ground, Lattice), area.likeness.covariance()
+    positioned = isinstance(area.ground, Lattice)
+    smoother, precision = area.ground.smoother(), area.likeness.precision()
     for number in np.unique(fold[:real][sampled]):
         out, keep = (fold == number).nonzero()[0], fold[exemplars] != number
         remaining, sums = places.without(place[out], readings.take(out))
@@ -171,7 +166,7 @@ def _hold_out(area: Area, scans: Scans, surveyed: int, seed: int) -> Iterator[_T
         if not len(test) or not keep.any():
             continue
         heard = Heard.of(readings.take(test) if positioned else _as_other_phones(readings.take(test)))
-        radio, likeness = RadioMap(area.ground, remaining, sums), area.likeness.among(keep, covariance)
+        radio, likeness = RadioMap(smoother, remaining, sums), area.likeness.among(keep, precision)
         distances = area.exemplars.distances(heard)[:, keep]
         left = exemplars[keep]
         expected = (

@@ -1,5 +1,6 @@
 """How like a scan is to exemplars from the survey, and where that puts it."""
 
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
@@ -80,12 +81,14 @@ class Likeness:
     """Two readings of a scan's distances to the exemplars, made at these ``places``."""
 
     def __init__(self, ground: Ground, places: Ints, L: Floats, length: float) -> None:
-        self._ground, self._places, self._length = ground, places, length
+        self._ground, self._length = ground, length
         # L is the largest thing that a floor keeps, and packing halves it.
         self._packed, _ = lapack.strttp(L, uplo="L")
-        code = ground.code[places]
-        self._mean_code = code.mean(axis=0)
-        self._weights = cho_solve((L, True), code - self._mean_code, check_finite=False)
+        self._set_places(places)
+        self._weights = cho_solve((L, True), ground.code[places] - self._mean_code, check_finite=False)
+
+    def _set_places(self, places: Ints) -> None:
+        self._places, self._mean_code = places, self._ground.code[places].mean(axis=0)
         self._by_place = np.argsort(places, kind="stable")
         self._present, self._starts = np.unique(places[self._by_place], return_index=True)
 
@@ -94,14 +97,23 @@ class Likeness:
         L: Floats = lapack.stpttr(len(self._places), self._packed, uplo="L")[0]
         return L
 
-    def covariance(self) -> Floats:
-        L = self.L
-        return L @ L.T
+    def precision(self) -> Floats:
+        """A = (L Lᵀ)⁻¹"""
+        lower, _ = lapack.spotri(self.L, lower=True, overwrite_c=True)
+        A: Floats = lower + lower.T
+        np.fill_diagonal(A, lower.diagonal())
+        return A
 
-    def among(self, keep: Bools, covariance: Floats) -> "Likeness":
-        """As it would be with only some exemplars. ``covariance`` is that of them all."""
-        L = cholesky(covariance[keep][:, keep].T, lower=True, overwrite_a=True, check_finite=False)
-        return Likeness(self._ground, self._places[keep], L, self._length)
+    def among(self, keep: Bools, A: Floats) -> "Likeness":
+        """As it would be with only some exemplars, but with no `L`. ``A`` is the `precision` of them all.
+
+        Without those in S, the weights w become w − A[:, S] A[S, S]⁻¹ w[S], which needs no new factor.
+        """
+        fewer, out = copy(self), A[~keep]
+        fewer._set_places(self._places[keep])
+        weights = self._weights + np.outer(A.sum(axis=0), self._mean_code - fewer._mean_code)
+        fewer._weights = (weights - out.T @ np.linalg.solve(out[:, ~keep], weights[~keep]))[keep]
+        return fewer
 
     def regression(self, distances: Floats) -> Floats:
         """(scans, cells) expected nearness to each cell, by Gaussian-process regression on the scan."""

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearabouts.arrays import Floats
-from hearabouts.locator.auto.area import Area, Digest
+from hearabouts.locator.auto.area import Area
+from hearabouts.locator.auto.digest import Digest
 from hearabouts.locator.method import State
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hearabouts.arrays import Floats
-from hearabouts.locator.auto.ground import Ground
+from hearabouts.locator.auto.ground import Smoother
 from hearabouts.locator.auto.signals import RANGE_DB, Heard
 
 __all__ = ["RadioMap"]
@@ -18,14 +18,14 @@ _STRAY_SHARE = 3e-4  # of a scan's power, from a transmitter that the cell is no
 class RadioMap:
     """Two smooth maps of each transmitter: its level when heard, and its share of a scan's power."""
 
-    def __init__(self, ground: Ground, scans: Floats, sums: Floats) -> None:
+    def __init__(self, smoother: Smoother, scans: Floats, sums: Floats) -> None:
         heard, level, share = sums / np.maximum(scans, 1).astype(np.float32)[:, None]
         level -= _FAINT * heard
         # A lost beacon is not a weak one: stand in for it with the level heard nearby, fading to faint.
-        nearby = ground.nearby() * (scans > 0)
-        stand_in = 1.1 * (nearby @ level) / (nearby @ heard + 0.1 * nearby.sum(axis=1, keepdims=True) + 1e-9)
+        nearby, surveyed = smoother.nearby, (scans > 0)[:, None]
+        stand_in = 1.1 * (nearby @ (level * surveyed)) / (nearby @ ((heard + 0.1) * surveyed) + 1e-9)
         level += (1 - heard) * stand_in + (_FAINT - _MIDDLE)
-        self._levels, shares = np.split(ground.smooth(np.hstack([level, share]), scans), 2)
+        self._levels, shares = np.split(smoother.smooth(np.hstack([level, share]), scans), 2)
         self.log_shares = np.log(np.maximum(shares, 0, out=shares) / _STRAY_SHARE + 1, out=shares)
 
     @property

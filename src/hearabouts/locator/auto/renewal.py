@@ -184,5 +184,5 @@ def _map_of(newer: Scans, older: Scans, names: Collection[str]) -> tuple[Expecta
         cells[gaps_m > ground.scales.cell_m] = -1
     else:
         cells = indices_in(ground.rooms.tolist(), older.room.tolist())
-    radio = RadioMap(ground, places.scans, places.sums)
+    radio = RadioMap(ground.smoother(), places.scans, places.sums)
     return Expectation.of(readings.transmitters, places, ground, radio), cells
