@@ -39,7 +39,7 @@ def members(codes: Ints, groups: int) -> list[Ints]:
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """``arange(start, start + length)`` for each pair, joined."""
-    offsets: Ints = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    offsets: Ints = (starts - lengths.cumsum() + lengths).repeat(lengths)
     return offsets + np.arange(len(offsets))
 
 

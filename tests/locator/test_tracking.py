@@ -227,6 +227,11 @@ def test_a_track_is_small_plain_json_and_goes_on_the_same_after_it(office):
         ('"ok"', "7"),
         ('"variance": ', '"variance": -'),
         ('"calm": ', '"calm": NaN, "x": '),
+        ('"case": ', '"case": 0, "x": '),
+        ('"by_stairs": ', '"by_stairs": 7'),
+        ('"origin": [', '"origin": [1e300, '),
+        (f'"time": {track.time}', '"time": NaN'),
+        (f'"x": {track.fix.x}', '"x": 1e200'),
     ):
         with pytest.raises(HearaboutsError, match="not a track"):
             Track.from_dict(json.loads(text.replace(good, bad)))

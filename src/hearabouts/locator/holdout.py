@@ -4,42 +4,31 @@ Scans from one spot or one walk are far more alike than a later scan will be to 
 """
 
 import numpy as np
-import scipy
 
-from hearabouts.arrays import Floats, Ints, factorize, members
+from hearabouts.arrays import Ints, factorize, members
+from hearabouts.locator.gaps import spacing_m, spot_numbers
 from hearabouts.scans import Scans
 
 __all__ = ["FOLDS", "folds", "groups"]
 
 FOLDS = 5
-_STRIDE_S, _STRETCH_S = (
-    10,
-    30,
-)  # scans this close in time, at new positions, are a walk; and its parts' length
+_STRIDE_S = 10  # scans this close in time, at new positions, are a walk
+_STRETCH_S = 30  # of a walk, held out together
 _SMALLEST_BLOCK_M = 1.0  # on a slow walk the spacing is centimetres, but signals stay alike for longer
-
-
-def block_size_m(xy: Floats, spacings: float) -> float:
-    """The side of a held-out block: so many times the usual distance between surveyed spots."""
-    spots = np.unique(np.round(xy, 1) @ np.array([1, 1j])).view(float).reshape(-1, 2)
-    if len(spots) < 2:
-        return _SMALLEST_BLOCK_M
-    spacing = np.median(scipy.spatial.KDTree(spots).query(spots[:: 1 + len(spots) // 500], k=2)[0][:, 1])
-    return max(spacings * float(spacing), _SMALLEST_BLOCK_M)
 
 
 def groups(scans: Scans, spacings: float = 2) -> Ints:
     """A number for each of one floor's scans: its track's, else its block's, else its run's in a room.
 
-    Tracks count only where there are enough of them to hold some out and keep the rest. A survey made
-    while walking, with times but no tracks, is cut into stretches instead.
+    A block is ``spacings`` times as wide as the survey's spacing. Tracks count only where there are enough
+    of them to hold some out and keep the rest. A survey made while walking, with times but no tracks, is cut
+    into stretches instead.
     """
     keys = np.zeros((len(scans), 3), dtype=np.int64)  # the kind of group, and two numbers within the kind
     if (positioned := scans.positioned).any():
         xy = scans.xy[positioned]
-        keys[positioned, 1:] = (xy - xy.min(axis=0)) / block_size_m(
-            xy, spacings
-        ) + 0.25  # keeps a lattice off edges
+        block_m = max(spacings * spacing_m(xy), _SMALLEST_BLOCK_M)
+        keys[positioned, 1:] = (xy - xy.min(axis=0)) / block_m + 0.25  # keeps a lattice off the edges
     loose = np.flatnonzero(~positioned)
     rooms, names = factorize(scans.room[loose].tolist())
     for room, rows in enumerate(members(rooms, len(names))):
@@ -60,7 +49,7 @@ def _stretches(scans: Scans) -> tuple[Ints, list[object]]:
     rows = rows[np.argsort(scans.time[rows], kind="stable")]
     moved = np.diff(scans.xy[rows], axis=0).any(axis=1) & (np.diff(scans.time[rows]) <= _STRIDE_S)
     # Two devices that each stand still would seem to jump about, but only among a few positions.
-    if moved.sum() <= len(rows) / 2 or len(np.unique(scans.xy[rows] @ np.array([1, 1j]))) <= len(rows) / 2:
+    if moved.sum() <= len(rows) / 2 or spot_numbers(scans.xy[rows]).max() + 1 <= len(rows) / 2:
         return rows[:0], []
     return rows, (scans.time[rows] // _STRETCH_S).tolist()
 

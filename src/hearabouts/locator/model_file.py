@@ -4,11 +4,7 @@ The scans, settings and adaptations are the truth. The state only saves time, an
 was written by a release whose methods differ.
 """
 
-import json
 import os
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -16,27 +12,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
 from hearabouts.arrays import factorize
 from hearabouts.errors import HearaboutsError
 from hearabouts.files import replacing
+from hearabouts.locator.archive import DAMAGE, Arrays, TooLarge, header_array, opened
 from hearabouts.locator.method import State
 from hearabouts.locator.settings import Settings
 from hearabouts.scans import TEXT_FIELDS, FloorKey, Readings, Scans
 
-__all__ = ["DAMAGE", "FORMAT_VERSION", "MAX_UNPACKED_BYTES", "STATE_REVISION", "reading", "write"]
+__all__ = ["FORMAT_VERSION", "MAX_UNPACKED_BYTES", "STATE_REVISION", "reading", "write"]
 
 FORMAT = "hearabouts-model"
 FORMAT_VERSION = 1
 STATE_REVISION = 1  # raise when a method's state changes its meaning, or auto's maps are drawn otherwise
 MAX_UNPACKED_BYTES = 4 << 30  # some ten million scans
-
-DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, tokenize.TokenError),
-    *(ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError),
-)
 
 StoredFloor = tuple[FloorKey, Scans, State | None]
 
@@ -73,7 +64,7 @@ def write(
             "fit each building into a file of its own"
         )
     with replacing(path) as stream:
-        np.savez(stream, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+        np.savez(stream, header=header_array(header), **arrays)
 
 
 @contextmanager
@@ -83,8 +74,8 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Iter
         with Path(path).open("rb") as stream:
             if stream.read(2) != b"PK":
                 raise _foreign(path)
-            with NpzFile(stream, allow_pickle=False) as archive:
-                header = _header(path, archive)
+            with opened(stream, MAX_UNPACKED_BYTES) as (header, archive):
+                _check(path, header)
                 header["adaptations"] = {
                     tuple(floor["key"]): bytes(archive[name])
                     for number, floor in enumerate(header["floors"])
@@ -95,6 +86,8 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Iter
         raise
     except OSError as error:
         raise HearaboutsError(f"cannot read {path}: {error.strerror}") from error
+    except TooLarge as error:
+        raise HearaboutsError(f"{path} {error}") from None
     except DAMAGE as error:
         raise HearaboutsError(
             f"{path} is cut short or damaged ({error}); copy it again, or fit a new one from the scans"
@@ -105,13 +98,7 @@ def _foreign(path: object) -> HearaboutsError:
     return HearaboutsError(f"{path} is not a Hearabouts model; `hearabouts fit` makes one")
 
 
-def _header(path: object, archive: "NpzFile[Any]") -> dict[str, Any]:
-    assert archive.zip
-    if (size := sum(member.file_size for member in archive.zip.infolist())) > MAX_UNPACKED_BYTES:
-        raise HearaboutsError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
-    if name := archive.zip.testzip():  # NumPy acts on an array's shape before its checksum is reached
-        raise zipfile.BadZipFile(f"bad checksum of {name}")
-    header = json.loads(bytes(archive["header"])) if "header" in archive else None
+def _check(path: object, header: Any) -> None:
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise _foreign(path)
     if header["version"] > FORMAT_VERSION:
@@ -119,10 +106,9 @@ def _header(path: object, archive: "NpzFile[Any]") -> dict[str, Any]:
             f"{path} is in model format {header['version']}, which is newer than this release's "
             f"{FORMAT_VERSION}; upgrade Hearabouts"
         )
-    return header
 
 
-def _floors(archive: "NpzFile[Any]", header: dict[str, Any]) -> Iterator[StoredFloor]:
+def _floors(archive: Arrays, header: dict[str, Any]) -> Iterator[StoredFloor]:
     for number, floor in enumerate(header["floors"]):
         scans = _unpack(floor, {name: archive[f"{number}/scans/{name}"] for name in _COLUMNS})
         state = {name: archive[f"{number}/state/{name}"] for name in floor["state"]}
@@ -146,7 +132,7 @@ def _pack(scans: Scans) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return names, dict(zip(_COLUMNS, (*numbers, np.array(codes, dtype=np.int32)), strict=True))
 
 
-def _unpack(names: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Scans:
+def _unpack(names: dict[str, Any], arrays: Arrays) -> Scans:
     readings = Readings(tuple(names["transmitters"]), arrays["starts"], arrays["columns"], arrays["dbm"])
     readings.check()
     texts = {

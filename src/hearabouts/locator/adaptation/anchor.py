@@ -13,6 +13,7 @@ from hearabouts.locator.auto.evidence import USUAL_WEIGHTS
 from hearabouts.locator.auto.expectation import without
 from hearabouts.locator.auto.floor import AutoFloor
 from hearabouts.locator.auto.ground import Lattice
+from hearabouts.locator.auto.learning import try_out
 from hearabouts.locator.auto.signals import Heard, strengths
 from hearabouts.locator.auto.tally import CLEAR_DBM, Tally, centred
 from hearabouts.scans import Readings
@@ -48,9 +49,11 @@ class Run:
 
 
 class Anchor:
+    """The area ``name`` as the survey found it, without the transmitters that have gone ``stale``."""
+
     def __init__(self, floor: AutoFloor, name: str, stale: frozenset[str]) -> None:
         base = self.base = floor.areas[name]
-        self.spots, self.stale = spots_of(base), stale
+        self.spots, self.stale, self.seed = spots_of(base), stale, floor.settings.seed
         self.scans = without(floor.taught(name), stale)
         untouched = stale.isdisjoint(base.transmitters) or stale.issuperset(base.transmitters)
         self.area = base if untouched else area_of(self.scans, base)
@@ -113,6 +116,11 @@ class Anchor:
     def recognises(self, tally: Tally) -> bool:
         """Whether most transmitters agree with the survey, as they do not from another floor."""
         return tally.scatter() <= 2 * self.usual.scatter() + _LEVEL_DB**2
+
+    @cached_property
+    def held_out_loss(self) -> float | None:
+        """That of the survey alone, which a map from the traffic must beat."""
+        return try_out(self.area, self.scans, len(self.scans), self.seed)
 
     @cached_property
     def usual(self) -> Tally:

@@ -19,11 +19,8 @@ class Footfall:
     def __init__(self, anchor: Anchor) -> None:
         self._spots = spots = anchor.spots
         self._range = anchor.expected.chance * (anchor.expected.dbm > CLEAR_DBM)  # (places, transmitters)
-        apart = spots.apart()
-        self._nearby = np.exp(-apart)
-        self._smooth = np.exp(
-            -np.minimum(np.square(apart / max(1, anchor.usual_error_m / spots.spacing_m)) / 2, 25)
-        )
+        apart, blur = spots.apart(), max(1, anchor.usual_error_m / spots.spacing_m)
+        self._nearby, self._smooth = np.exp(-apart), np.exp(-np.minimum(np.square(apart / blur) / 2, 25))
         self._visits = np.zeros(len(self._range))
         self._sums = np.zeros((2, *self._range.shape), dtype=np.float32)  # readings, and their Σ dB off
 
@@ -31,10 +28,8 @@ class Footfall:
         """``columns`` are our transmitters' among those of ``earlier``, or −1."""
         places = self._spots.find(earlier._spots.xy, earlier._spots.rooms)
         share = (np.arange(len(self._visits))[:, None] == places).astype(np.float32)
-        self._visits, self._sums = (
-            share @ earlier._visits,
-            share @ earlier._sums[:, :, columns] * (columns >= 0),
-        )
+        self._visits = share @ earlier._visits
+        self._sums = share @ earlier._sums[:, :, columns] * (columns >= 0)
 
     def weigh(self, run: Run) -> Floats:
         """How much each scan counts. A desk that is visited again and again must not speak for the floor."""
@@ -54,9 +49,8 @@ class Footfall:
 
     def explored(self) -> Bools:
         """Whether devices have been through enough of each transmitter's range to speak of it."""
-        explored: Bools = (self._nearby @ self._visits >= 1) @ self._range >= _EXPLORED * self._range.sum(
-            axis=0
-        )
+        visited = self._nearby @ self._visits >= 1
+        explored: Bools = visited @ self._range >= _EXPLORED * self._range.sum(axis=0)
         return explored
 
     def shifts(self) -> Floats:

@@ -32,7 +32,7 @@ _CLEARED = 0.6  # of the excess at which a transmitter counts as moved
 class Jury:
     def __init__(self, anchor: Anchor, earlier: "Jury | None") -> None:
         """``earlier`` sat while the floor had fewer scans, and its sums are carried over."""
-        self.base, self.transmitters = anchor.base, anchor.base.transmitters
+        self.transmitters = anchor.base.transmitters
         survey, size = anchor.scans, len(self.transmitters)
         readings = survey.readings.restrict(self.transmitters)
         self._vouched, hearers = set(survey.device.tolist()), survey.device[readings.rows]
@@ -110,11 +110,8 @@ class Jury:
 
     def _opinion(self, device: str) -> tuple[Bools, Bools, Bools, Bools]:
         tally = Tally(*self._sums[device])
-        vanished, excess, judged = (
-            tally.vanished(_LEAST),
-            tally.excess(_LEAST, tally.heard / _READINGS_A_SPOT, self._unruly),
-            tally.judged(_LEAST),
-        )
+        vanished, judged = tally.vanished(_LEAST), tally.judged(_LEAST)
+        excess = tally.excess(_LEAST, tally.heard / _READINGS_A_SPOT, self._unruly)
         excess = np.maximum(excess, tally.culprit(_LEAST, self._usual))
         sound = (tally.heard >= _LEAST) & (excess < _CLEARED) & (tally.met >= 0.4 * tally.due)
         return vanished, (excess > 1) & ~vanished, sound, judged

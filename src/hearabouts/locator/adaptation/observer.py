@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,21 +33,29 @@ _ON_THE_FLOOR = 0.8
 _Waiting = tuple[Readings, Bools]
 
 
+class _Panel(NamedTuple):
+    """What judges a floor's runs."""
+
+    anchor: Anchor
+    jury: Jury
+    basis: object  # the renewals that the jury began with
+
+
 class Observer:
     """What is not yet a whole run waits in memory, with no time, id or place, and is never stored."""
 
     def __init__(self) -> None:
         self._waiting: dict[tuple[FloorKey, str, bool], _Waiting] = {}
-        self._juries: dict[FloorKey, tuple[object, Jury]] = {}
+        self._panels: dict[FloorKey, _Panel] = {}
 
     def forget_floor(self, floor: FloorKey) -> None:
         self._waiting = {key: scans for key, scans in self._waiting.items() if key[0] != floor}
-        self._juries.pop(floor, None)
+        self._panels.pop(floor, None)
 
     def forget_device(self, device: str) -> None:
         self._waiting = {key: scans for key, scans in self._waiting.items() if key[1] != device}
-        for _, jury in self._juries.values():
-            jury.dismiss(device)
+        for panel in self._panels.values():
+            panel.jury.dismiss(device)
 
     @one_thread()
     def observe(
@@ -102,14 +111,14 @@ class Observer:
         calibrations: dict[str, Calibration],
         time: float | None,
     ) -> AdaptedFloor | None:
-        name, key = next(iter(floor.areas)), floor.key
+        name, key = main_area(floor), floor.key
+        assert name  # or no scan would have been found on it
         if isinstance(floor, AdaptedFloor):
             before, floor = floor.adaptation, floor.surveyed
         else:
             before = Adaptation(Traffic.none(spots_of(floor.areas[name])))
-        anchor = Anchor(floor, name, before.stale)
+        anchor, jury, _ = self._panel(floor, name, before.stale)
         adaptation = before = replace(before, traffic=before.traffic.moved_to(anchor.spots))
-        jury = self._jury(floor, name, anchor)
         for device, scans in _in_turns(waiting):
             run = self._placed(anchor, key, device, scans, calibrations.get(device))
             if run is None:
@@ -121,7 +130,7 @@ class Observer:
             jury.footfall.add(run, off_db)
             adaptation = judged(adaptation, jury, anchor, key, time)
             if not (adaptation.stale ^ anchor.stale).isdisjoint(jury.transmitters):
-                anchor, floor = Anchor(floor, name, adaptation.stale), floor.marked()
+                anchor, floor = self._panel(floor, name, adaptation.stale).anchor, floor.marked()
             if run.calibration and device:
                 calibrations[device] = run.calibration
             if not jury.dissents(device, adaptation.stale):
@@ -132,16 +141,19 @@ class Observer:
                 adaptation = replace(adaptation, traffic=traffic)
         if adaptation is before:
             return None
-        return AdaptedFloor(floor, reviewed(adaptation, anchor, key, time, floor.settings.seed))
+        return AdaptedFloor(floor, reviewed(adaptation, anchor, key, time))
 
-    def _jury(self, floor: AutoFloor, name: str, anchor: Anchor) -> Jury:
+    def _panel(self, floor: AutoFloor, name: str, stale: frozenset[str]) -> _Panel:
         """Votes outlast new labelled scans, unless those have overruled what the votes were about."""
-        basis = [(renewal.sitting, renewal.transmitters) for renewal in floor.renewals[name]]
-        earlier_basis, jury = self._juries.get(floor.key, (None, None))
-        if jury is None or jury.base is not anchor.base:
-            jury = Jury(anchor, jury if basis == earlier_basis else None)
-        self._juries[floor.key] = basis, jury
-        return jury
+        old = self._panels.get(floor.key)
+        if old and old.anchor.base is floor.areas[name]:
+            panel = old if old.anchor.stale == stale else old._replace(anchor=Anchor(floor, name, stale))
+        else:
+            anchor = Anchor(floor, name, stale)
+            basis = [(renewal.sitting, renewal.transmitters) for renewal in floor.renewals[name]]
+            panel = _Panel(anchor, Jury(anchor, old.jury if old and old.basis == basis else None), basis)
+        self._panels[floor.key] = panel
+        return panel
 
 
 def _sorted(

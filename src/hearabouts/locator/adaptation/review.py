@@ -37,11 +37,8 @@ def judged(old: Adaptation, jury: Jury, anchor: Anchor, key: FloorKey, time: flo
     changes, fresh = {change.transmitter: change for change in old.changes}, []
     vanished, moved, sound = jury.verdicts()
     spare = len(anchor.area.transmitters) - _FEWEST_TRUSTED
-    silenced, shifts, loudness = (
-        jury.silenced() & vanished,
-        jury.footfall.shifts(),
-        _loudness(anchor.expected),
-    )
+    silenced, shifts = jury.silenced() & vanished, jury.footfall.shifts()
+    loudness = _loudness(anchor.expected)
     for column, name in enumerate(jury.transmitters):
         change = changes.get(name)
         change = change if change and change.open else None
@@ -53,9 +50,8 @@ def judged(old: Adaptation, jury: Jury, anchor: Anchor, key: FloorKey, time: flo
             kind: Literal["vanished", "moved"] = "vanished" if vanished[column] else "moved"
             if not change or change.kind not in (kind, "appeared"):
                 changes.pop(name, None)
-                change = Change(
-                    *key, name, kind, "suspected", time, _best_place(anchor.spots, loudness[:, column])
-                )
+                was = _best_place(anchor.spots, loudness[:, column])
+                change = Change(*key, name, kind, "suspected", time, was)
                 fresh.append(name)
             acted = change.state == "suspected" and (moved[column] or silenced[column]) and spare > 0
             spare -= acted
@@ -63,10 +59,10 @@ def judged(old: Adaptation, jury: Jury, anchor: Anchor, key: FloorKey, time: flo
     return replace(old, traffic=old.traffic.forgetting(fresh), changes=tuple(changes.values()))
 
 
-def reviewed(old: Adaptation, anchor: Anchor, key: FloorKey, time: float | None, seed: int) -> Adaptation:
+def reviewed(old: Adaptation, anchor: Anchor, key: FloorKey, time: float | None) -> Adaptation:
     """With the traffic's map in use if it passes its check, and new and moved transmitters taken from it."""
     expected = old.traffic.expectation(anchor.trusted)
-    checked = _checked(old, anchor, expected, seed)
+    checked = _checked(old, anchor, expected)
     adaptation = replace(old, checked=checked, outdated=checked and _outdated(old, anchor, expected))
     changes = list(_mapped(adaptation, anchor, expected, key, time))
     twins = {change.replaces for change in changes if change.open}  # deafness would not bring a twin
@@ -78,12 +74,11 @@ def reviewed(old: Adaptation, anchor: Anchor, key: FloorKey, time: float | None,
     return replace(adaptation, changes=tuple(change for change in changes if change not in closed))
 
 
-def _checked(adaptation: Adaptation, anchor: Anchor, expected: Expectation, seed: int) -> bool:
+def _checked(adaptation: Adaptation, anchor: Anchor, expected: Expectation) -> bool:
     """Whether held-out surveyed scans are placed better with the traffic's map than without it."""
-    more = made_up(adaptation, expected.only(set(anchor.area.transmitters)), seed)
-    scans, surveyed = Scans.concat([anchor.scans, more]), len(anchor.scans)
-    before = try_out(anchor.area, anchor.scans, surveyed, seed) if len(more) else None
-    after = before and try_out(area_of(scans, anchor.base), scans, surveyed, seed)
+    more = made_up(adaptation, expected.only(set(anchor.area.transmitters)), anchor.seed)
+    scans, before = Scans.concat([anchor.scans, more]), len(more) and anchor.held_out_loss
+    after = before and try_out(area_of(scans, anchor.base), scans, len(anchor.scans), anchor.seed)
     return bool(before and after and after < before)
 
 
@@ -115,20 +110,14 @@ def _mapped(
         *(Change(*key, name, "appeared", "ignored", time) for name in sorted(arrivals)),
     ]:
         column = columns.get(change.transmitter)
+        now = None if column is None or not best[column] else _best_place(traffic.spots, loudness[:, column])
         if not change.open or change.kind == "vanished":
             yield change
         elif change.state == "suspected":
-            yield replace(
-                change,
-                now=None
-                if column is None or not best[column]
-                else _best_place(traffic.spots, loudness[:, column]),
-            )
+            yield replace(change, now=now)
         elif column is not None and best[column] >= _SELDOM:
             like = _likest(gone, loudness[:, column]) if change.kind == "appeared" else None
-            yield replace(
-                change, state="learned", now=_best_place(traffic.spots, loudness[:, column]), replaces=like
-            )
+            yield replace(change, state="learned", now=now, replaces=like)
         else:
             yield replace(change, state="withdrawn" if change.kind == "appeared" else "ignored", now=None)
 

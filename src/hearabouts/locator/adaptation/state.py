@@ -1,7 +1,6 @@
 """All that a floor keeps of its unlabelled scans, and its stored form: a NumPy archive with no pickle."""
 
 import io
-import json
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -10,7 +9,7 @@ import numpy as np
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.adaptation.changes import Change, Place
 from hearabouts.locator.adaptation.traffic import Spots, Traffic
-from hearabouts.locator.model_file import DAMAGE
+from hearabouts.locator.archive import DAMAGE, header_array, opened
 
 __all__ = ["Adaptation"]
 
@@ -47,18 +46,14 @@ class Adaptation:
             "rooms": traffic.spots.rooms.tolist(),
             "spacing_m": traffic.spots.spacing_m,
         }
-        text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        text = header_array(header)
         np.savez_compressed(stream, header=text, xy=traffic.spots.xy, scans=traffic.scans, sums=traffic.sums)
         return stream.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         try:
-            with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
-                assert archive.zip
-                if sum(member.file_size for member in archive.zip.infolist()) > _MOST_BYTES:
-                    raise ValueError(f"it unpacks to more than {_MOST_BYTES:,} bytes")
-                header = json.loads(bytes(archive["header"]))
+            with opened(io.BytesIO(data), _MOST_BYTES) as (header, archive):
                 if header["version"] != _VERSION:
                     raise ValueError("a newer Hearabouts wrote it")
                 xy, scans, sums = (archive[name] for name in ("xy", "scans", "sums"))

@@ -3,13 +3,12 @@
 import numpy as np
 
 from hearabouts.arrays import Floats, Ints
-from hearabouts.locator.auto.signals import RANGE_DB, Heard, strengths
+from hearabouts.locator.auto.signals import MIDDLE, RANGE_DB, Heard, strengths
 from hearabouts.scans import Readings
 
 __all__ = ["Corners"]
 
 _FAINT = 13 / RANGE_DB  # the level assumed in a room that never heard a transmitter: −92 dBm
-_MIDDLE = 0.25  # levels are centred on this, so that single precision can subtract their squares
 _BLENDED = 1.4  # times the root of a room's exemplars: how many of them make one corner
 _ROOM_SCANS = 1.5  # the whole room counts in a corner as this many scans
 _NOISE_DB, _TAILS = 4.0, 16.0  # Student's t, and its degrees of freedom
@@ -52,7 +51,7 @@ class Corners:
             chance[corners] = (chance[corners] + times) / (1 + weights.sum(axis=2, keepdims=True))
 
         chance = _STRAY + (1 - _STRAY - _LOST) * ((1 - _SHARED) * chance + _SHARED * chance.mean(axis=0))
-        self._levels = np.ascontiguousarray(levels.T + (_FAINT - _MIDDLE))
+        self._levels = np.ascontiguousarray(levels.T + (_FAINT - MIDDLE))
         clear = np.clip((levels + _FAINT - _WEAK) / (_CLEAR - _WEAK), 0, 1)
         self._heard = np.ascontiguousarray(np.log(chance).T)
         self._missed = np.ascontiguousarray(np.log1p(-chance * (1 + clear) / 2).T)
@@ -66,11 +65,7 @@ class Corners:
         """
         weight = np.sign(heard.p) * self._share[heard.columns].astype(np.float32)
         radios = weight.sum(axis=1, keepdims=True)
-        p, expected = heard.p - _MIDDLE, self._levels[heard.columns]
-        weighted = weight * p
-        total2 = np.square(weighted.sum(axis=1, keepdims=True) - weight @ expected)
-        squares = weight @ (expected * expected) - 2 * weighted @ expected
-        squares += (weighted * p).sum(axis=1, keepdims=True)
+        total2, squares = heard.against(self._levels, weight)
         missed = (self._silence - weight @ self._missed[heard.columns]) * ~heard.partial[:, None]
         hearing = _HEARING * (weight @ self._heard[heard.columns] + missed)
 

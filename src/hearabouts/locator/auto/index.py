@@ -67,10 +67,8 @@ class Index:
     def __init__(
         self, areas: Sequence[Listing], radios: Mapping[str, Sequence[int]], wholes: Ints | None = None
     ) -> None:
-        keys, ignored = (
-            [area.keys for area in areas],
-            frozenset[str]().union(*(area.ignored for area in areas)),
-        )
+        keys = [area.keys for area in areas]
+        ignored = frozenset(name for area in areas for name in area.ignored)
         self._areas, self._ignored, self._radios, self._wholes = len(keys), ignored, radios, wholes
         self._zones = [] if wholes is None else [z for z in members(wholes, len(keys)) if len(z) > _ZONES]
         # One entry for each area's each transmitter, sorted by the transmitter.

@@ -18,7 +18,7 @@ from hearabouts.locator.auto.radio_map import RadioMap
 from hearabouts.locator.auto.signals import Heard, scramble
 from hearabouts.locator.auto.tuning import Radius, Tuning
 from hearabouts.locator.auto.weights import Loss, distance_loss, room_loss, tune_sharpness, tune_weights
-from hearabouts.locator.gaps import gaps_m
+from hearabouts.locator.gaps import gaps_m, spot_numbers
 from hearabouts.locator.holdout import groups
 from hearabouts.scans import Readings, Scans
 
@@ -141,7 +141,7 @@ def _joined(trials: list[_Trial]) -> _Trial:
 
 def _stood_still(area: Area, scans: Scans) -> bool:
     """Whether places are single spots with several scans each, which a later scan could be recognised at."""
-    spots, places = len(np.unique(scans.xy @ np.array([1, 1j]))), len(area.digest.places.keys)
+    spots, places = int(spot_numbers(scans.xy).max()) + 1, len(area.digest.places.keys)
     return _REVISIT_PLACES <= spots <= min(1.5 * places, len(scans) / 3)
 
 

@@ -21,9 +21,8 @@ _NOISE = 0.1
 
 def choose_exemplars(readings: Readings, place: Ints) -> Ints:
     """Rows that take turns among the places. The choice follows a scan's content, and skips exact repeats."""
-    mixed = name_keys(readings.transmitters)[readings.columns] * (
-        2 * (readings.dbm * 16).astype(np.int32) + 1
-    )
+    odd = 2 * (readings.dbm * 16).astype(np.int32) + 1
+    mixed = name_keys(readings.transmitters)[readings.columns] * odd
     content = scramble(np.add.reduceat(mixed, readings.starts[:-1]))
     order = np.lexsort((content, place))
     order = order[np.r_[True, (np.diff(content[order]) != 0) | (np.diff(place[order]) != 0)]]

@@ -4,12 +4,11 @@ import numpy as np
 
 from hearabouts.arrays import Floats
 from hearabouts.locator.auto.ground import Smoother
-from hearabouts.locator.auto.signals import RANGE_DB, Heard
+from hearabouts.locator.auto.signals import MIDDLE, RANGE_DB, Heard
 
 __all__ = ["RadioMap"]
 
 _FAINT = 10 / RANGE_DB  # the level assumed far from anywhere that heard a transmitter: −95 dBm
-_MIDDLE = 0.25  # levels are centred on this, so that single precision can subtract their squares
 _NOISE_DB = 5.0
 _OFFSET_DB = 5.0
 _STRAY_SHARE = 3e-4  # of a scan's power, from a transmitter that the cell is not known to hear
@@ -24,7 +23,7 @@ class RadioMap:
         # A lost beacon is not a weak one: stand in for it with the level heard nearby, fading to faint.
         nearby, surveyed = smoother.nearby, (scans > 0)[:, None]
         stand_in = 1.1 * (nearby @ (level * surveyed)) / (nearby @ ((heard + 0.1) * surveyed) + 1e-9)
-        level += (1 - heard) * stand_in + (_FAINT - _MIDDLE)
+        level += (1 - heard) * stand_in + (_FAINT - MIDDLE)
         self._levels, shares = np.split(smoother.smooth(np.hstack([level, share]), scans), 2)
         self.log_shares = np.log(np.maximum(shares, 0, out=shares) / _STRAY_SHARE + 1, out=shares)
 
@@ -36,7 +35,7 @@ class RadioMap:
 
     def dbm(self, column: int | slice) -> Floats:
         """(cells,) the level at which a transmitter is heard, or a row for each of several."""
-        dbm: Floats = (self._levels[column] + _MIDDLE - 1) * RANGE_DB
+        dbm: Floats = (self._levels[column] + MIDDLE - 1) * RANGE_DB
         return dbm
 
     def shares(self, heard: Heard) -> Floats:
@@ -51,10 +50,7 @@ class RadioMap:
         """
         weight = np.sign(heard.p)
         weight /= np.maximum(weight.sum(axis=1, keepdims=True), 1)
-        p, expected = heard.p - _MIDDLE, self._levels[heard.columns]
-        weighted = weight * p
-        offset2 = np.square(weighted.sum(axis=1, keepdims=True) - weight @ expected)
-        scatter2 = weight @ (expected * expected) - 2 * weighted @ expected
-        scatter2 += (weighted * p).sum(axis=1, keepdims=True) + (_NOISE_DB / RANGE_DB) ** 2
+        offset2, scatter2 = heard.against(self._levels, weight)
+        scatter2 += (_NOISE_DB / RANGE_DB) ** 2
         scatter2 -= offset2
         return -np.log(scatter2), -np.log(offset2 + (_OFFSET_DB / RANGE_DB) ** 2)

@@ -16,6 +16,7 @@ from hearabouts.locator.auto.ground import Lattice, Rooms, Scales
 from hearabouts.locator.auto.places import Places, bin_size_m, place_keys
 from hearabouts.locator.auto.radio_map import RadioMap
 from hearabouts.locator.auto.tally import CLEAR_DBM, Tally, believable, centred
+from hearabouts.locator.gaps import spacing_m, spot_numbers
 from hearabouts.scans import Scans
 
 __all__ = ["Renewal", "find_renewals", "renewed", "sittings"]
@@ -24,7 +25,8 @@ _PAUSE_S = 1800.0
 _SITTINGS = 32  # the oldest are merged
 _PROBES = 400  # newer scans that are compared with the older ones
 _COMPARED = 4000  # older scans
-_LEAST = 6.0
+_REACH_M = (1.0, 4.0)  # they are compared within the survey's spacing, kept to this range
+_LEAST = 6.0  # readings, heard or missed, before a transmitter is judged
 _OTHER_DEVICE = 2.0  # times the usual scatter, for a radio that has not heard the transmitter before
 _SPOT_M, _ENOUGH_LATER, _RECENT = 0.5, 48, 4  # the latest sittings are always kept
 _EXCESS_IF_DOUBTED = 0.6
@@ -111,13 +113,10 @@ def _evidence(
     probes = np.concatenate([rows[:: -(-len(rows) // share)] for rows in groups[1:]])
     sound = scans.readings.counts > 0  # a scan that heard nothing has failed, and is no evidence of silence
     probes, whole = probes[sound[probes]], np.flatnonzero(sound & ~scans.partial)
-    dbm, spot = (
-        scans.readings.take(probes).to_dense(),
-        np.unique(xy.round() @ (1, 1j), return_inverse=True)[1],
-    )
+    dbm, spot = scans.readings.take(probes).to_dense(), spot_numbers(xy.round())
     device = factorize(scans.device.tolist())[0]
     heard, levels = (scans.readings.matrix(v) for v in (np.ones_like(scans.readings.dbm), scans.readings.dbm))
-    reach_m = _reach_m(xy) if scans.positioned[0] else 1.0
+    reach_m = float(np.clip(spacing_m(xy), *_REACH_M)) if scans.positioned[0] else 1.0
     suspect = np.array([name in doubted for name in scans.transmitters], dtype=bool)
     for number in range(1, len(groups)):
         older, mine = whole[sitting[whole] < number], np.flatnonzero(sitting[probes] >= number)
@@ -154,12 +153,6 @@ def _strength(
     strength += arrivals * (arrivals >= _LEAST)
     changed, vouched = (vanished | (excess > 1)) & ~suspect, bool(able[:, ~suspect].any())
     return strength if believable(changed, tally.judged(_LEAST), vouched) else strength * suspect
-
-
-def _reach_m(xy: Floats) -> float:
-    spots = np.unique(xy.round(1) @ (1, 1j)).view(float).reshape(-1, 2)
-    gaps = scipy.spatial.KDTree(spots).query(spots[:: 1 + len(spots) // 200], k=2)[0][:, 1]
-    return float(np.clip(np.median(gaps), 1.0, 4.0))
 
 
 def _nearby(older: Floats, probes: Floats, reach_m: float) -> Floats:

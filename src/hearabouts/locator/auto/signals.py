@@ -11,9 +11,10 @@ import numpy as np
 from hearabouts.arrays import Bools, Floats, Ints
 from hearabouts.scans import Readings
 
-__all__ = ["RANGE_DB", "Heard", "name_keys", "scramble", "strengths"]
+__all__ = ["MIDDLE", "RANGE_DB", "Heard", "name_keys", "scramble", "strengths"]
 
 RANGE_DB = 105.0
+MIDDLE = 0.25  # maps centre their strengths on this, so that single precision can subtract their squares
 
 
 def strengths(dbm: Floats) -> Floats:
@@ -66,6 +67,18 @@ class Heard:
         rows, p = readings.rows, strengths(readings.dbm)
         squares, cubes = (np.bincount(rows, p**n, len(readings)).astype(np.float32) for n in (2, 3))
         return cls.gather(rows, readings.columns, p, squares, cubes, np.zeros(len(readings), dtype=bool))
+
+    def against(self, levels: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        """(scans, cells) (Σ w d)² and Σ w d², where d is how far a reading is above a cell's level.
+
+        ``levels`` is (transmitters, cells), less `MIDDLE`. ``weight`` has the shape and zeros of ``p``.
+        """
+        p, expected = self.p - MIDDLE, levels[self.columns]
+        weighted = weight * p
+        total = weighted.sum(axis=1, keepdims=True) - weight @ expected
+        squares = weight @ (expected * expected) - 2 * weighted @ expected
+        squares += (weighted * p).sum(axis=1, keepdims=True)
+        return np.square(total, out=total), squares
 
     def take(self, rows: Ints | Bools) -> Self:
         return type(self)(

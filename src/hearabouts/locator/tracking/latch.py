@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from heapq import nsmallest
 from typing import Self
 
-__all__ = ["FIRM", "HALF_FIRM", "LOOSE", "Latch"]
+__all__ = ["FIRM", "HALF_FIRM", "LARGEST", "LOOSE", "Latch"]
+
+LARGEST = 1e13  # of any number in a track from elsewhere, so that no square overflows
 
 _MOST_NAMES = 8
 _SURE = 1e-5  # no scan counts as surer than this
@@ -46,7 +48,7 @@ class Latch:
     def sound(self) -> bool:
         """Whether `after` can work on it, if it came from elsewhere."""
         counts = min(self.scans, self.samples, self.calm + 1, self.variance / _LEAST_NOISE**2)
-        return len(self.means) <= _MOST_NAMES and counts >= 1
+        return len(self.means) <= _MOST_NAMES and counts >= 1 and abs(self.doubt) < LARGEST
 
     def after(self, believed: Mapping[str, float], heard: Mapping[str, float], seconds: float) -> Self:
         """``believed`` is the filter's probability for each name, and ``heard`` the scan's alone."""

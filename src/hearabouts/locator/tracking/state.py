@@ -1,17 +1,22 @@
 """What is remembered between two scans of a device: where it may be now, and never where it has been."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from hearabouts.arrays import Floats
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.fix import Fix
-from hearabouts.locator.tracking.latch import FIRM, HALF_FIRM, Latch
+from hearabouts.locator.tracking.latch import FIRM, HALF_FIRM, LARGEST, Latch
 from hearabouts.scans import FloorKey
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from pydantic import TypeAdapter
 
 __all__ = ["GAITS", "MOST_CELLS", "MOST_FLOORS", "Cloud", "Presence", "Track"]
 
@@ -32,6 +37,12 @@ class Cloud:
     def table(self) -> Floats:
         return np.frombuffer(self.packed, dtype="<f4").reshape(-1, 2 + GAITS)
 
+    def sound(self) -> bool:
+        cells, spare = divmod(len(self.packed), 4 * (2 + GAITS))
+        shaped = not spare and 0 < cells <= MOST_CELLS and len(self.rooms) in (0, cells)
+        near = shaped and np.abs(np.append(self.table, self.origin)).max() < LARGEST
+        return bool(near) and _shares(self.table[:, 2:])
+
 
 @dataclass(frozen=True, slots=True)
 class Presence:
@@ -51,6 +62,9 @@ class Presence:
     def name(self) -> str:
         return repr((*self.floor, self.placed))
 
+    def sound(self) -> bool:
+        return _shares([self.probability, self.by_stairs]) and (self.cloud is None or self.cloud.sound())
+
 
 @dataclass(frozen=True, slots=True)
 class Track:
@@ -62,6 +76,8 @@ class Track:
     floor: Latch = HALF_FIRM
     room: Latch = FIRM
     misses: int = 0  # scans since then
+
+    __pydantic_config__: ClassVar = {"allow_inf_nan": False, "extra": "forbid", "val_json_bytes": "base64"}
 
     def within(self, floors: Container[FloorKey]) -> Self | None:
         """This track, or none if its floor has been deleted or renamed."""
@@ -77,67 +93,31 @@ class Track:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         try:
-            _require(0 < len(data["presences"]) <= MOST_FLOORS, "it has the wrong number of floors")
-            return cls(
-                _number(data["time"]),
-                _fix(Fix(**data["fix"])),
-                tuple(_presence(**each) for each in data["presences"]),
-                _latch(**data["floor"]),
-                _latch(**data["room"]),
-                int(data["misses"]),
-            )
-        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-            raise HearaboutsError(f"not a track: {error!s:.100}") from None
+            track: Self = _validator().validate_python(data)
+        except ValueError as error:
+            raise HearaboutsError(f"not a track: {error!s:.200}") from None
+        if not track.sound():
+            raise HearaboutsError("not a track: a count, a place or a probability is out of range")
+        return track
+
+    def sound(self) -> bool:
+        """Whether a step can work on it, if it came from elsewhere."""
+        return (
+            0 < len(self.presences) <= MOST_FLOORS
+            and self.fix.status == "ok"
+            and (self.fix.x is None) == (self.fix.y is None)
+            and max(abs(number or 0) for number in (self.fix.x, self.fix.y, self.fix.radius_m)) < LARGEST
+            and all(part.sound() for part in self.presences)
+            and all(latch.sound() for latch in (self.floor, self.room))
+        )
 
 
-def _presence(floor: Any, placed: Any, probability: Any, cloud: Any, by_stairs: Any, stairs: Any) -> Presence:
-    building, level = map(str, floor)
-    cloud = None if cloud is None else _cloud(**cloud)
-    return Presence(
-        (building, level), bool(placed), _share(probability), cloud, _share(by_stairs), str(stairs)
-    )
+@cache
+def _validator() -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter  # slow to import, and only a mesh needs it
+
+    return TypeAdapter(Track)
 
 
-def _cloud(time: Any, packed: Any, origin: Any, rooms: Any) -> Cloud:
-    x, y = map(_number, origin)
-    cloud = Cloud(_number(time), b64decode(packed, validate=True), (x, y), tuple(map(str, rooms)))
-    table = cloud.table
-    _require(
-        0 < len(table) <= MOST_CELLS and len(rooms) in (0, len(table)), "it has the wrong number of cells"
-    )
-    _require(bool(np.isfinite(table).all() and (abs(table[:, 2:] - 0.5) <= 0.501).all()), "a cell is damaged")
-    return cloud
-
-
-def _latch(name: Any, left: Any, means: Any, **numbers: Any) -> Latch:
-    _require(isinstance(name, str) and isinstance(left, str | None), "a name is not text")
-    doubts = {str(key): _number(value) for key, value in means.items()}
-    latch = Latch(name, doubts, left=left, **{key: _number(value) for key, value in numbers.items()})
-    _require(latch.sound(), "a held name is damaged")
-    return latch
-
-
-def _fix(fix: Fix) -> Fix:
-    _require(fix.status == "ok" and (fix.x is None) == (fix.y is None), "its fix has no place")
-    _require(
-        all(isinstance(text, str | None) for text in (fix.building, fix.floor, fix.room)),
-        "a name is not text",
-    )
-    for value in (fix.x, fix.y, fix.radius_m, fix.probability):
-        _number(0 if value is None else value)
-    return fix
-
-
-def _number(value: Any) -> float:
-    _require(isinstance(value, float | int) and abs(value) < 1e13, "a number is out of range")
-    return float(value)
-
-
-def _share(value: Any) -> float:
-    _require(0 <= _number(value) <= 1.001, "a probability is out of range")
-    return float(value)
-
-
-def _require(condition: bool, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
+def _shares(values: "ArrayLike") -> bool:
+    return bool((abs(np.subtract(values, 0.5)) <= 0.501).all())
