@@ -108,6 +108,7 @@ def test_an_unreadable_seed_only_costs_time(run, fitted):
     seed.write_bytes(seed.read_bytes()[:100])
     with Node(Path("node")) as node:
         assert list(node.learner.locator.floors) == [KEY]
+    assert not seed.exists()
 
 
 def test_a_wrong_floor_or_a_damaged_model_is_refused(run, fitted):

@@ -88,10 +88,16 @@ def list_(folder: Path) -> None:
 @click.option("--force", is_flag=True, help="Go ahead although this node is stopped and may be behind.")
 def remove(node: str, folder: Path, force: bool) -> None:
     """Shut NODE, a name or an id, out of the site for good."""
+    from hearabouts.locator.settings import floor_path
     from hearabouts.node.mesh import admin
+    from hearabouts.node.sharing.admin import topology_of
 
-    member = admin.remove(folder, node, force=force)
+    before, member = topology_of(folder), admin.remove(folder, node, force=force)
     click.echo(f"Removed {member.name} ({member.id[:8]}).", err=True)
+    if held := [each for each in before.holdings if each.node == member.id]:
+        click.echo(f"Its floors have left the site: {', '.join(floor_path(h.key) for h in held)}.", err=True)
+    for name in sorted({before.names[copier] for each in held for copier in before.answerers(each)[1:]}):
+        click.echo(f"{name} has copies in its folder's mesh/copies/, for `hearabouts import`.", err=True)
     _if_stopped(folder, "the others hear of the removal only when it starts")
 
 
@@ -100,14 +106,22 @@ def remove(node: str, folder: Path, force: bool) -> None:
 def leave(folder: Path) -> None:
     """Leave the site and erase this node's key. Its scans stay."""
     from hearabouts.node.mesh import admin
-    from hearabouts.node.sharing.admin import keep_waiting
+    from hearabouts.node.mesh.folder import MESH_FOLDER
+    from hearabouts.node.sharing.admin import has_waiting, keep_waiting
 
-    untold = admin.leave(folder)
-    click.echo("Left the site.", err=True)
-    if untold:
-        click.echo(f"No other node was told. On one, run: hearabouts mesh remove {untold[:8]}", err=True)
-    if kept := keep_waiting(folder):
+    if (folder / MESH_FOLDER).exists() or not has_waiting(folder):
+        untold = admin.leave(folder)
+        click.echo("Left the site.", err=True)
+        if untold:
+            click.echo(f"No other node was told. On one, run: hearabouts mesh remove {untold[:8]}", err=True)
+    kept, refusals = keep_waiting(folder)
+    if kept:
         click.echo(f"Labelled scans that were waiting for other nodes are stored here: {kept:,}.", err=True)
+    if refusals:
+        raise click.ClickException(
+            f"some waiting scans cannot be stored ({len(refusals):,}): {refusals[0]}. They stay in the "
+            "outbox, and `hearabouts mesh leave` tries them again"
+        )
 
 
 @mesh.command()
@@ -118,11 +132,11 @@ def floors(folder: Path) -> None:
     from hearabouts.node.sharing.admin import topology_of
 
     topology, rows = topology_of(folder), []
-    for key, holdings in topology.floors.items():
-        for holding in holdings:
-            node, *copies = (topology.names[each] for each in topology.answerers(holding))
-            zone = _bounds(topology.assignments.get(key, {}).get(holding.node))
-            rows.append((floor_path(key) or '""', node, f"{holding.scans:,}", zone, ",".join(copies) or "-"))
+    for holding in topology.holdings:
+        node, *copies = (topology.names[each] for each in topology.answerers(holding))
+        zone = _bounds(topology.assignments.get(holding.key, {}).get(holding.node))
+        path = floor_path(holding.key) or '""'
+        rows.append((path, node, f"{holding.scans:,}", zone, ",".join(copies) or "-"))
     click.echo(format_table([("floor", "node", "scans", "zone", "copies"), *rows]))
     _if_stopped(folder, "this is what it last knew")
 

@@ -74,6 +74,7 @@ def test_bad_input_is_named(mesh, peer, start):
             a.start(f"127.0.0.1:{port}")
         a.start()
         assert "--port" in mesh("a", "invite", "--port", str(port), fails=True).stderr
+        assert Code.parse(mesh("a", "invite").stdout).port == Code.parse(code).port
         a.stop()
     (a.folder / "mesh/key.pem").write_text("")
     with pytest.raises(HearaboutsError, match="mesh leave"):

@@ -1,11 +1,14 @@
 """Whole nodes in this process, each holding floors of one simulated building."""
 
+import io
 import time
+from base64 import b64encode
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from mesh_rig import LOOPBACK, agreed, enrol, linked, until
+from PIL import Image
 
 from hearabouts.cli import main
 from hearabouts.locator import Locator
@@ -182,6 +185,67 @@ def test_waiting_scans_outlast_a_removal_and_a_leaving(site, survey):
     assert ids(c) == ["s8"]
     admin.remove(a.node.database.folder, "b")
     until(lambda: ids(a) == ["s5", "s6", "s7"])
+
+
+def test_leaving_stores_every_waiting_scan_that_it_can_and_can_be_tried_again(site, survey, monkeypatch):
+    a, b = site("ab")
+    a.send([survey[-1] | {"id": "same"}])
+    b.send(survey[:5])
+    agreed(a, b)
+    b.node.close()
+    a.send([survey[5] | {"id": "same"}, survey[6], survey[7] | {"id": "far", "x": 6000}])
+    said = command(a, "leave", fails=True)
+    assert "stored here: 2" in said
+    assert "max_extent_m" in said
+    assert len(ids(a)) == 3
+
+    monkeypatch.setenv("HEARABOUTS_MAX_EXTENT_M", "9000")
+    assert "stored here: 1" in command(a, "leave")
+    assert "far" in ids(a)
+    assert "in no site" in command(a, "leave", fails=True)
+
+
+def test_the_copies_of_a_removed_node_stay_to_be_imported(site, survey, run):
+    a, b = site("ab")
+    b.send(survey)
+    agreed(a, b)
+    command(a, "copy", "b")
+    until(lambda: len(a.get("/api/nodes")[0]["copies"]) == 2)
+    b.node.close()
+    assert "main/0, main/1" in command(a, "remove", "b")
+    until(lambda: not a.node.joined.topology.nodes[a.node.mesh.id].copies)
+    copies = a.node.database.folder / "mesh" / "copies"
+    assert f"Stored {len(survey)} scans" in run("import", *copies.iterdir()).stderr
+
+
+def test_a_floor_that_is_split_again_gets_its_overlap_and_its_new_plan(site, survey, building):
+    a, b = site("ab")
+    a.send(ground := on_floor(survey, "0"))
+    agreed(a, b)
+
+    def split():
+        command(a, "assign", "0", "a", "b")
+        until(lambda: len(ids(a)) < len(ground))
+        agreed(a, b)
+        return ids(a), ids(b)
+
+    first = split()
+    command(a, "assign", "0", "a")
+    until(lambda: not b.node.site.floors())
+    agreed(a, b)
+    a.admin.put("/api/plan?building=main&floor=0", json=building.office.plan()).raise_for_status()
+    assert split() == first
+    assert b.node.site.plan(("main", "0"))
+
+
+def test_a_picture_with_no_plan_yet_moves_with_its_floor(site):
+    a, b = site("ab")
+    Image.new("L", (8, 8)).save(png := io.BytesIO(), "PNG")
+    layout = {"plan": None, "picture_bounds": [0, 0, 8, 8], "picture": b64encode(png.getvalue()).decode()}
+    a.admin.put("/api/layout?floor=attic", json=layout).raise_for_status()
+    command(a, "assign", "attic", "b")
+    until(lambda: not a.node.site.floors())
+    assert b.get("/api/layout", floor="attic")["picture_bounds"] == [0, 0, 8, 8]
 
 
 def test_a_floor_on_two_nodes_is_answered_by_both_then_merged_and_split(

@@ -1,5 +1,6 @@
 """Where a node listens for its peers, and the addresses that it gives them."""
 
+import os
 import random
 import socket
 from ipaddress import ip_address
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import ifaddr
 
 from hearabouts.errors import HearaboutsError
+from hearabouts.node.errors import Unavailable
 
 __all__ = ["MAX_HOSTS", "Address", "free_port", "listener", "own_hosts", "parse_listen"]
 
@@ -54,7 +56,11 @@ def own_hosts(host: str) -> list[str]:
 
 
 def listener(address: Address) -> socket.socket:
-    return socket.create_server(address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET)
+    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+    try:
+        return socket.create_server(address, family=family)
+    except OSError as error:
+        raise Unavailable(f"cannot listen on {address}: {os.strerror(error.errno or 0)}") from None
 
 
 def free_port(host: str, wanted: int | None = None) -> int:
@@ -62,8 +68,8 @@ def free_port(host: str, wanted: int | None = None) -> int:
     for port in [*([wanted] if wanted else []), *random.SystemRandom().sample(_PORTS, 20)]:
         try:
             listener(Address(host, port)).close()
-        except OSError as error:
-            reason = error.strerror
+        except Unavailable as error:
+            problem = str(error)
         else:
             return port
-    raise HearaboutsError(f"cannot listen on {host}: {reason}; try another --mesh-listen")
+    raise HearaboutsError(f"{problem}; try another --mesh-listen")

@@ -19,7 +19,7 @@ from hearabouts.node.mesh.code import Code
 from hearabouts.node.mesh.directory import Member, addresses_of, list_members
 from hearabouts.node.mesh.folder import MESH_FOLDER, is_running, read_member_id, write_member_id
 from hearabouts.node.mesh.identity import Identity
-from hearabouts.node.mesh.joining import Welcome, new_invitation, request_admission
+from hearabouts.node.mesh.joining import Welcome, cancel_invitation, new_invitation, request_admission
 from hearabouts.node.mesh.records import Records
 from hearabouts.node.mesh.roster import Admission
 from hearabouts.node.mesh.store import KEY_FILE, Store
@@ -39,7 +39,7 @@ def invite(
 ) -> Code:
     """Founds a site if the folder has none. ``listen`` counts only while the node is stopped."""
     host = parse_listen(listen).host
-    with _alone(folder):
+    with _admin_lock(folder):
         if not read_member_id(folder):
             _forget(folder)
             with closing(_new_store(folder)) as store:
@@ -48,7 +48,8 @@ def invite(
                 write_member_id(folder, store.identity.id)
         with as_member(folder) as (store, records):
             running, busy = is_running(folder), store.run("SELECT 1 FROM invitations")
-            port = port or (store.note("door") if busy else free_port("127.0.0.1"))
+            before = store.note("door")
+            port = port or (before if busy else free_port("127.0.0.1"))
             with store.writing():
                 store.set_note("door", port)
                 secret = new_invitation(store, lifetime_s, None if running else time.time())
@@ -56,6 +57,8 @@ def invite(
                 if not _wait(lambda: store.note("door state", {}).get("port") == port):
                     raise Unavailable("the running node has not opened its mesh; its log says why")
                 if problem := store.note("door state")["problem"]:
+                    cancel_invitation(store, secret)
+                    store.set_note("door", before)  # where the earlier codes lead
                     raise Unavailable(f"{problem}; choose another with --port")
                 records.refresh()
                 hosts = [address.host for address in addresses_of(records, store.identity.id)]
@@ -67,7 +70,7 @@ def invite(
 
 def join(folder: Path, code: Code, *, name: str | None = None, patience_s: float = 5) -> list[Member]:
     """The inviter must be running, or start within ``patience_s``. Returns the site's members."""
-    with _alone(folder):
+    with _admin_lock(folder):
         if read_member_id(folder):
             with suppress(Forbidden), as_member(folder):
                 raise Conflict(f"{folder} is already in a site; to change, run `hearabouts mesh leave` first")
@@ -112,7 +115,7 @@ def named(records: Records, node: str) -> Member:
 
 def remove(folder: Path, node: str, *, force: bool = False) -> Member:
     """``node`` is as for `named`. ``force`` allows a stale view."""
-    with _alone(folder), as_member(folder) as (store, records):
+    with _admin_lock(folder), as_member(folder) as (store, records):
         member = named(records, node)
         if member.id == store.identity.id:
             raise Conflict("that is this node; run `hearabouts mesh leave`")
@@ -128,7 +131,7 @@ def remove(folder: Path, node: str, *, force: bool = False) -> Member:
 
 def leave(folder: Path) -> str | None:
     """Erase the folder's key and records. Returns its id if no other member could be told."""
-    with _alone(folder):
+    with _admin_lock(folder):
         if not (folder / MESH_FOLDER).exists():
             raise _not_joined(folder)
         untold = read_member_id(folder)
@@ -207,7 +210,7 @@ def _not_joined(folder: Path) -> NotFound:
     return NotFound(f"{folder} is in no site; `hearabouts mesh invite` founds one, and `mesh join` joins one")
 
 
-def _alone(folder: Path) -> FileLock:
+def _admin_lock(folder: Path) -> FileLock:
     """One command at a time."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return FileLock(folder / "mesh-admin.lock")

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pydantic import Field
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.node.errors import Forbidden
+from hearabouts.node.errors import Forbidden, Unavailable
 from hearabouts.node.mesh.addresses import Address, listener
 from hearabouts.node.mesh.code import SECRET_BYTES, Code
 from hearabouts.node.mesh.directory import ADDRESSES
@@ -26,13 +26,12 @@ from hearabouts.node.mesh.records import Records
 from hearabouts.node.mesh.roster import ROSTER, Admission
 from hearabouts.node.mesh.store import Store
 
-__all__ = ["JoinListener", "Welcome", "new_invitation", "request_admission"]
+__all__ = ["JoinListener", "Welcome", "cancel_invitation", "new_invitation", "request_admission"]
 
 _MOST_CALLS, _PATIENCE_S, _CONNECT_S = 16, 10.0, 3.0
 _REQUEST_BYTES, _WELCOME_BYTES = 8192, 64_000_000
-_VALID = (
-    "coalesce(? - made, 0) BETWEEN -60 AND lifetime_s"  # a clock that is set back does not prolong a code
-)
+# A clock that is set back does not prolong a code.
+_VALID = "coalesce(? - made, 0) BETWEEN -60 AND lifetime_s"
 
 _log = logging.getLogger(__name__)
 
@@ -54,6 +53,10 @@ def new_invitation(store: Store, lifetime_s: float, made: float | None) -> bytes
     secret = secrets.token_bytes(SECRET_BYTES)
     store.run("INSERT INTO invitations VALUES (?, ?, ?, NULL)", _hash(secret), made, lifetime_s)
     return secret
+
+
+def cancel_invitation(store: Store, secret: bytes) -> None:
+    store.run("DELETE FROM invitations WHERE hash = ?", _hash(secret))
 
 
 class JoinListener:
@@ -97,8 +100,8 @@ class JoinListener:
             try:
                 self._listener = listener(Address(self._host, port))
                 self._listener.setblocking(False)
-            except OSError as error:
-                problem = f"cannot listen on {Address(self._host, port)}: {error.strerror}"
+            except Unavailable as error:
+                problem = str(error)
         self._store.set_note("door state", {"port": port, "problem": problem})
 
     def _receive(self, plain: socket.socket, source: tuple[str, int]) -> None:

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 __all__ = ["MeshSupervisor", "need_extra"]
 
 _WATCH_EVERY_S = 0.1
-_REMOVED = "this node is no longer a member of its site, and goes on alone"
+_REMOVED = (
+    "this node is no longer a member of its site, and goes on alone; `hearabouts mesh leave` stores any "
+    "scans that were waiting for other nodes"
+)
 
 _log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from hearabouts.node.mesh.admin import as_member, named
 from hearabouts.node.records import decode
 from hearabouts.node.settings import Settings
 from hearabouts.node.sharing.entries import ASSIGNMENTS, COPYING, Assignment, Copying, floor_id
-from hearabouts.node.sharing.outbox import row_of
+from hearabouts.node.sharing.outbox import store_here
 from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.site import Site
 from hearabouts.scans import FloorKey, floor_label
 
-__all__ = ["assign", "keep_copies", "keep_waiting", "topology_of"]
+__all__ = ["assign", "has_waiting", "keep_copies", "keep_waiting", "topology_of"]
 
 
 def topology_of(folder: Path) -> Topology:
@@ -46,6 +46,8 @@ def assign(folder: Path, floor: str, nodes: list[str]) -> list[tuple[str, Zone |
             zones = list(split_floor(decode(scans), len(members)))
         shares = list(zip(members, zones, strict=True))
         assignment = Assignment(key=key, zones={member.id: zone for member, zone in shares})
+        with database.writing() as writer:  # an earlier split may have had the very same zones
+            writer.execute("DELETE FROM handed WHERE (building, floor) = (?, ?)", key)
         records.put(ASSIGNMENTS, floor_id(key), assignment.encode())
         return [(member.name, zone) for member, zone in shares]
 
@@ -59,18 +61,22 @@ def keep_copies(folder: Path, nodes: list[str]) -> None:
         records.put(COPYING, store.identity.id, Copying(nodes=tuple(sorted(ids))).encode())
 
 
-def keep_waiting(folder: Path) -> int:
-    """On a node that has left its site, store the scans that were still waiting for others."""
-    with Database(folder) as database, database.writing() as writer:
-        rows = [row_of(*row) for row in writer.execute("SELECT source, body FROM outbox ORDER BY seq")]
-        writer.execute("DELETE FROM outbox")
-        return Site(database, Settings.load(folder)).add(rows)
+def has_waiting(folder: Path) -> bool:
+    with Database(folder) as database:
+        return bool(database.query("SELECT 1 FROM outbox LIMIT 1"))
+
+
+def keep_waiting(folder: Path) -> tuple[int, list[str]]:
+    """Store the scans that still wait for others. Returns how many, and the reason for each one refused."""
+    with Database(folder) as database:
+        site = Site(database, Settings.load(folder))
+        before, refusals = site.count(), store_here(site)
+        return site.count() - before, list(refusals.values())
 
 
 def _floor(name: str, floors: set[FloorKey]) -> FloorKey:
-    found = [key for key in floors if name == floor_path(key)] or [
-        k for k in floors if name in floor_names(k)
-    ]
+    exact = [key for key in floors if name == floor_path(key)]
+    found = exact or [key for key in floors if name in floor_names(key)]
     if len(found) != 1:
         known = ", ".join(sorted(repr(floor_path(key)) for key in found or floors)) or "none"
         raise NotFound(

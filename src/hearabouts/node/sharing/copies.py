@@ -27,7 +27,10 @@ _log = logging.getLogger(__name__)
 
 
 class Copies:
-    """Each is a model file of one floor, named by its holding and that holding's stamp."""
+    """Each is a model file of one floor, named by its holding and that holding's stamp.
+
+    A removed node's files are left for the admin to import or delete: they may be the last of its scans.
+    """
 
     def __init__(
         self, mesh: Mesh, topologies: TopologyCache, learner: Learner, folder: Path, scratch: Path
@@ -41,15 +44,16 @@ class Copies:
 
     def refresh(self) -> None:
         nodes = Copying.model_validate_json(self._mesh.records.get(COPYING, self._mesh.id) or "{}").nodes
-        wanted = {each.id: each for each in self._topologies.current.parts.values() if each.node in nodes}
+        topology = self._topologies.current
+        wanted = {each.id: each for each in topology.parts.values() if each.node in nodes}
         self.models = {name: model for name, model in self.models.items() if name in wanted}
         self.problems = {name: text for name, text in self.problems.items() if name in wanted}
-        files = {path.name.partition(".")[0]: path for path in self._folder.glob("*.model")}
-        for name, path in files.items():
-            if name not in wanted:
-                path.unlink(missing_ok=True)
-            elif name not in self.models:
+        for path in sorted(self._folder.glob("*.model"), key=lambda path: -path.stat().st_mtime):
+            name = path.name.partition(".")[0]
+            if name in wanted and name not in self.models:
                 self._load(wanted[name], path)
+            elif name not in wanted and name.startswith(tuple(topology.names)):
+                path.unlink(missing_ok=True)
         for name, holding in wanted.items():
             path = self._folder / f"{name}.{holding.stamp}.model"
             rested = time.monotonic() >= self._tried.get(name, 0)

@@ -2,16 +2,15 @@
 
 import base64
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 
-from hearabouts.locator.shards import Zone
 from hearabouts.node.errors import NotFound
 from hearabouts.node.layouts import LayoutChange, change_layout, picture_of, read_layout
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
 from hearabouts.node.sharing.entries import Assignment
-from hearabouts.node.sharing.outbox import Outbox, row_of
+from hearabouts.node.sharing.inbox import row_of
+from hearabouts.node.sharing.outbox import Outbox
 from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.site import Site
 from hearabouts.scans import FloorKey
@@ -42,24 +41,27 @@ class Handover:
         topology, stuck = self._topologies.current, set()
         sql = f"SELECT terms, last FROM floors LEFT JOIN handed USING (building, floor) {_HERE}"
         for key, zones in topology.assignments.items():
-            terms = Assignment(key=key, zones=dict(zones)).model_dump_json()
-            for before, last in self._site.database.query(sql, key) if set(zones) != {self._mesh.id} else ():
-                if before == terms or self._offer(key, zones):
-                    self._sort(
-                        topology, key, terms, last if before == terms and self._mesh.id in zones else None
-                    )
-                else:
-                    stuck.add(key)
+            if set(zones) == {self._mesh.id} or not (found := self._site.database.query(sql, key)):
+                continue
+            assignment = Assignment(key=key, zones=dict(zones))
+            terms, (before, last) = assignment.model_dump_json(), found[0]
+            if before == terms and self._mesh.id in zones:
+                self._sort(topology, key, terms, after=last)
+            elif self._offer(assignment):
+                self._sort(topology, key, terms, after=None)
+            else:
+                stuck.add(key)
         self.stuck = stuck
 
-    def _offer(self, key: FloorKey, zones: Mapping[str, Zone | None]) -> bool:
+    def _offer(self, assignment: Assignment) -> bool:
         """Nothing moves until every node is up, knows of the assignment, and has a plan if this one does."""
-        if not (nodes := zones.keys() - {self._mesh.id}) <= self._mesh.alive():
+        key, nodes = assignment.key, assignment.zones.keys() - {self._mesh.id}
+        if not nodes <= self._mesh.alive():
             return False
         layout = read_layout(self._site, key)
         picture = base64.b64encode(picture_of(self._site, key)).decode() if layout.picture_bounds else None
         offer = _Offer(
-            assignment=Assignment(key=key, zones=dict(zones)),
+            assignment=assignment,
             layout=LayoutChange.model_validate(dict(layout, version="", picture=picture)),
         )
         answers = self._mesh.ask(nodes, _OFFER, offer.encode(), _PATIENCE_S)
@@ -71,11 +73,13 @@ class Handover:
         if self._topologies.current.assignments.get(key) != offer.assignment.zones:
             return b"false"
         self._site.add_floor(key)
-        if offer.layout.plan and not self._site.plan(key):
-            change_layout(self._site, key, offer.layout)
+        own, given = read_layout(self._site, key), offer.layout
+        if not own.plan and (given.plan or (given.picture and not own.picture_bounds)):
+            change_layout(self._site, key, given)
         return b"true"
 
     def _sort(self, topology: Topology, key: FloorKey, terms: str, after: int | None) -> None:
+        """Send on the floor's scans that others should hold: all, or those past the number ``after``."""
         me, database = self._mesh.id, self._site.database
         sql = f"SELECT seq, source, body FROM scans {_HERE} AND seq > ? ORDER BY seq"
         found = database.query(sql, (*key, after or 0))

@@ -81,7 +81,7 @@ class Health:
         """Each member, with its own word on its health if it answers."""
         members = self._mesh.members()
         answers = self._mesh.ask([member.id for member in members], _ASK, b"", _PATIENCE_S)
-        holdings = [holding for each in topology.floors.values() for holding in each]
+        holdings = topology.holdings
         return [
             {
                 "id": member.id,

@@ -1,7 +1,6 @@
 """Labelled scans on their way to the nodes that own their floors, and their deletion wherever they are.
 
-A scan waits in the table ``outbox`` until its owner has it on disk. It travels as a *parcel*, whose name the
-owner stores in the same transaction. A parcel that comes again is ignored, even if its scan has been deleted.
+A scan waits in the table ``outbox`` until its owner's `inbox` has it on disk.
 """
 
 import json
@@ -11,39 +10,27 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 
-from hearabouts.errors import HearaboutsError
-from hearabouts.node.errors import NoRoom, Unavailable
+from hearabouts.node.database import Database
+from hearabouts.node.errors import NoRoom
 from hearabouts.node.learner import Learner
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
 from hearabouts.node.mesh.worker import Worker
-from hearabouts.node.records import digest, parsed
+from hearabouts.node.records import digest
+from hearabouts.node.sharing.inbox import MOVED, Parcel, accept, row_of, store_once
 from hearabouts.node.sharing.topology import TopologyCache
 from hearabouts.node.site import SELECTED, Row, Selection, Site
-from hearabouts.scans import Scan
 
-__all__ = ["Outbox", "row_of"]
+__all__ = ["Outbox", "store_here"]
 
 _DELIVER, _RECALL, _DELETE = "scans/deliver", "scans/recall", "scans/delete"
 _PATIENCE_S, _AT_ONCE = 20.0, 200
 _REFUSED_AGAIN_S = 60.0
-_PARCELS_KEPT = 200_000
-_MOVED = "moved-"  # starts the name of a parcel whose scan was already stored on its sender
+_WAITING = "SELECT seq, parcel, source, body FROM outbox WHERE node = ?"
 
 
 class _Parcels(Message):
-    parcels: list[tuple[str, str, str]]  # each one's name, source and scan
-
-
-def row_of(source: str, body: str) -> Row:
-    return Row.of(Scan.from_dict(parsed(body)), source)
-
-
-def _distinct(writer: sqlite3.Connection, row: Row) -> Row:
-    """Two nodes may have imported different scans under one id, and neither must be lost."""
-    if not writer.execute("SELECT 1 FROM scans WHERE id = ? AND digest != ?", row[:2]).fetchall():
-        return row
-    return Row.of(Scan.from_dict(parsed(row.body) | {"id": f"{row.id:.150}-{row.digest}"}), row.source)
+    parcels: list[Parcel]
 
 
 class Outbox:
@@ -71,13 +58,13 @@ class Outbox:
             own = [(name, row) for node, name, row in parcels if node == me]
             here = {row.id for _, row in own}
             queued = self._queue(writer, (parcel for parcel in parcels if parcel[0] != me))
-            stored = self._unpack(writer, own) + len(queued - here)
+            stored = store_once(self._site, own) + len(queued - here)
         self.worker.wake()
         return stored
 
     def move(self, writer: sqlite3.Connection, scans: Iterable[tuple[str, Row]]) -> None:
         """Send each stored scan to a node, once ``writer`` has committed."""
-        self._queue(writer, ((node, _MOVED + secrets.token_hex(10), row) for node, row in scans))
+        self._queue(writer, ((node, MOVED + secrets.token_hex(10), row) for node, row in scans))
 
     def _queue(self, writer: sqlite3.Connection, parcels: Iterable[tuple[str, str, Row]]) -> set[str]:
         """Each is a node, a name and a scan. Returns the ids of the scans that were not waiting already."""
@@ -125,8 +112,7 @@ class Outbox:
             self._again_at = time.monotonic() + _REFUSED_AGAIN_S
             with self._database.writing() as writer:
                 writer.execute("UPDATE outbox SET refusal = NULL WHERE refusal IS NOT NULL")
-        sql = """SELECT seq, parcel, source, body FROM outbox
-            WHERE node = ? AND refusal IS NULL ORDER BY seq LIMIT ?"""
+        sql = f"{_WAITING} AND refusal IS NULL ORDER BY seq LIMIT ?"
         with self._sending:
             sent = {
                 node: rows
@@ -137,23 +123,15 @@ class Outbox:
                 node: _Parcels(parcels=[row[1:] for row in rows]).encode() for node, rows in sent.items()
             }
             for node, answer in self._mesh.ask_each(payloads, _DELIVER, _PATIENCE_S).items():
-                self._tick_off(sent[node], json.loads(answer))
+                _tick_off(self._database, sent[node], json.loads(answer))
                 self.worker.wake()
         with self._sent:
             self._sent.notify_all()
 
-    def _tick_off(self, rows: Sequence[sqlite3.Row], refusals: dict[str, str]) -> None:
-        with self._database.writing() as writer:
-            for row in rows:
-                if refusal := refusals.get(row["parcel"]):
-                    writer.execute("UPDATE outbox SET refusal = ? WHERE seq = ?", (refusal, row["seq"]))
-                else:
-                    writer.execute("DELETE FROM outbox WHERE (seq, parcel) = (?, ?)", row[:2])
-
     def _readdress(self, removed: str) -> None:
-        topology, sql = self._topologies.current, "SELECT parcel, source, body FROM outbox WHERE node = ?"
+        topology = self._topologies.current
         with self._database.writing() as writer:
-            rows = [(name, row_of(*scan)) for name, *scan in writer.execute(sql, [removed]).fetchall()]
+            rows = [(name, row_of(*scan)) for _, name, *scan in writer.execute(_WAITING, [removed])]
             writer.execute("DELETE FROM outbox WHERE node = ?", [removed])
             self._queue(
                 writer, ((to, n, row) for n, row in rows for to in topology.homes(row) or [self._mesh.id])
@@ -161,28 +139,28 @@ class Outbox:
         self.worker.wake()
 
     def _receive(self, payload: bytes) -> bytes:
-        """The answer names the parcels that were refused, each with the reason. The rest are on disk."""
-        parcels = [(name, row_of(*scan)) for name, *scan in _Parcels.model_validate_json(payload).parcels]
-        refusals = self._accept(parcels)
+        parcels = _Parcels.model_validate_json(payload).parcels
+        refusals = accept(self._site, parcels)
         self._learner.wait(0.5 if len(parcels) < _AT_ONCE else 0)
         return json.dumps(refusals).encode()
 
-    def _accept(self, parcels: Sequence[tuple[str, Row]]) -> dict[str, str]:
-        """By halves, so that one scan that passes a limit does not hold up the rest."""
-        try:
-            with self._database.writing() as writer:
-                self._unpack(writer, parcels)
-        except HearaboutsError as error:
-            if len(parcels) == 1 or isinstance(error, Unavailable):
-                return {name: str(error) for name, _ in parcels}
-            return self._accept(parcels[: len(parcels) // 2]) | self._accept(parcels[len(parcels) // 2 :])
-        return {}
 
-    def _unpack(self, writer: sqlite3.Connection, parcels: Sequence[tuple[str, Row]]) -> int:
-        sql = "INSERT OR IGNORE INTO received VALUES (?)"
-        new = [(name, row) for name, row in parcels if writer.execute(sql, [name]).rowcount]
-        stored = self._site.add([_distinct(writer, row) if n.startswith(_MOVED) else row for n, row in new])
-        writer.execute(
-            "DELETE FROM received WHERE rowid <= (SELECT max(rowid) FROM received) - ?", [_PARCELS_KEPT]
-        )
-        return stored
+def store_here(site: Site) -> dict[str, str]:
+    """On a node that has left its site, take in its own outbox. What `accept` refuses stays there."""
+    with site.database.writing() as writer:  # each was acknowledged, so none may pass for a repeat
+        writer.execute("UPDATE outbox SET parcel = ? || hex(randomblob(10))", [MOVED])
+    refusals: dict[str, str] = {}
+    for (node,) in site.database.query("SELECT DISTINCT node FROM outbox"):
+        rows = site.database.query(f"{_WAITING} ORDER BY seq", [node])
+        refusals |= accept(site, [row[1:] for row in rows])
+        _tick_off(site.database, rows, refusals)
+    return refusals
+
+
+def _tick_off(database: Database, rows: Sequence[sqlite3.Row], refusals: dict[str, str]) -> None:
+    with database.writing() as writer:
+        for row in rows:
+            if refusal := refusals.get(row["parcel"]):
+                writer.execute("UPDATE outbox SET refusal = ? WHERE seq = ?", (refusal, row["seq"]))
+            else:
+                writer.execute("DELETE FROM outbox WHERE (seq, parcel) = (?, ?)", row[:2])

@@ -38,6 +38,10 @@ class Topology:
     unusable: list[Holding]  # those whose summaries are of another method, or unreadable
     router: Router
 
+    @property
+    def holdings(self) -> list[Holding]:
+        return [holding for each in self.floors.values() for holding in each]
+
     def answerers(self, holding: Holding) -> list[str]:
         """Its node, then those that have a copy."""
         return [holding.node, *(node for node in sorted(self.nodes) if holding.id in self.nodes[node].copies)]
