@@ -8,7 +8,8 @@ from hearabouts.plan import Grid
 from hearabouts.simulation import Building
 from hearabouts.survey import Goal, make_strategy
 from hearabouts.survey.costs import cost_s
-from hearabouts.survey.routing import Demand, _gains, plan_route, spread_out
+from hearabouts.survey.routing import Demand, _gains, plan_route
+from hearabouts.survey.tiles import spread_out
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,10 @@
 from hearabouts.arrays import Bools
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.settings import floor_names, floor_path
+from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scans, label_text
 
-__all__ = ["floors_named", "on_floor", "only_floor"]
+__all__ = ["floor_key", "floors_named", "on_floor", "only_floor"]
 
 
 def floors_named(scans: Scans, name: str | None) -> list[FloorKey]:
@@ -25,3 +26,12 @@ def on_floor(scans: Scans, key: FloorKey) -> Scans:
     """Those of a floor's scans that have a position."""
     wanted: Bools = scans.positioned & (scans.building == key[0]) & (scans.floor == key[1])
     return scans[wanted]
+
+
+def floor_key(plan: Plan | None, scans: Scans, building: str | None, floor: str | None) -> FloorKey:
+    """The floor that was named, or else the plan's, or else the scans' only one."""
+    if plan is not None:
+        building = (plan.building or None) if building is None else building
+        floor = (plan.level or None) if floor is None else floor
+    keys = [key for key in floors_named(scans, floor) if building is None or key[0] == label_text(building)]
+    return only_floor(keys) if keys else (label_text(building), label_text(floor))

@@ -27,7 +27,7 @@ class Forecast:
     base_m: float
     slope: float
     gap_m: float  # the mean gap of the held-out scans
-    doubt_m: float  # the standard error of base_m
+    standard_error_m: float  # of base_m
     spots: int  # how many it was measured at
     hardness: SparseGP  # m − 1
 
@@ -43,13 +43,13 @@ class Forecast:
         slope = max((centred @ errors + pull * USUAL_SLOPE) / (centred @ centred + pull), USUAL_SLOPE / 4)
         base_m = max(errors.mean() - slope * gaps.mean(), _LEAST_BASE * errors.mean(), 0.01)
         excess = np.minimum(errors / (base_m + slope * gaps), 3)
-        doubt_m = np.hypot(errors.std() / len(xy) ** 0.5, _SLOPE_DEVIATION * gaps.mean())
+        sigma_m = np.hypot(errors.std() / len(xy) ** 0.5, _SLOPE_DEVIATION * gaps.mean())
         kernel = RBF(max(float(np.ptp(xy, axis=0).max()) / 6, 1.0))
         inducing = xy[np.random.default_rng(0).permutation(len(xy))[:_INDUCING]]
         hardness = SparseGP.fit(
             kernel, xy, (excess - excess.mean())[:, None], inducing=inducing, noise=_MAP_NOISE
         )
-        return cls(float(base_m), float(slope), float(gaps.mean()), float(doubt_m), len(xy), hardness)
+        return cls(float(base_m), float(slope), float(gaps.mean()), float(sigma_m), len(xy), hardness)
 
     def hardness_at(self, xy: Floats) -> Floats:
         """m at these points, scaled so that it moves error about and adds none."""

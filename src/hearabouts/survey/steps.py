@@ -1,21 +1,19 @@
-"""What the surveyor did, step by step, and the floor that follows from it.
+"""What the surveyor did, step by step.
 
 Steps hold positions and not cell numbers, so they stay true when the floor grows or its plan is redrawn.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from hearabouts.arrays import Bools, Floats
 from hearabouts.errors import HearaboutsError
-from hearabouts.plan import Grid
 from hearabouts.plan.values import number
 from hearabouts.scans import Scan
 
-__all__ = ["Point", "Step", "barred", "point"]
+__all__ = ["Point", "Step", "point"]
 
 Point = tuple[float, float]
 
@@ -60,25 +58,3 @@ class Step:
     @property
     def moves(self) -> bool:
         return self.kind not in ("skip", "block")
-
-
-def barred(grid: Grid, steps: Sequence[Step]) -> tuple[Bools, Bools]:
-    """Which cells are skipped, and which are shut. Standing in a shut cell later shows that it is open."""
-    skipped, shut = np.zeros((2, len(grid)), dtype=bool)
-    xy = _positions(step.xy for step in steps)
-    cells = grid.cell_of(xy)
-    # A floor with no plan shrinks on undo, and a stop that is now off it must not bar the nearest cell.
-    on_floor = grid.plan.contains(xy)
-    for step, cell, counts in zip(steps, cells, on_floor, strict=True):
-        if step.moves:
-            shut[cell] = False
-        elif step.kind == "skip":
-            skipped[cell] |= counts
-        else:
-            shut[cell] |= counts
-            shut |= np.hypot(*(grid.xy - step.xy).T) < step.radius_m
-    return skipped, shut
-
-
-def _positions(points: Iterable[Point]) -> Floats:
-    return np.array(list(points), dtype=float).reshape(-1, 2)

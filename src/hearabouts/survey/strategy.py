@@ -107,7 +107,7 @@ class Situation:
         """(cells,) scans so far."""
         return np.bincount(self.cells, minlength=len(self.grid))
 
-    @property
+    @cached_property
     def sections(self) -> Ints:
         """The cells that the survey is about: those that may be scanned, or have been."""
         return np.flatnonzero(self.scannable | (self.counts > 0))

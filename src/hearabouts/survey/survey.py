@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from hearabouts.arrays import Bools, Floats
 from hearabouts.errors import HearaboutsError
-from hearabouts.plan import Grid, Plan
+from hearabouts.plan import Plan
 from hearabouts.plan.values import positive
-from hearabouts.scans import FloorKey, Scan, Scans, label_text
+from hearabouts.scans import Scan, Scans
+from hearabouts.survey.area import Area
 from hearabouts.survey.costs import cost_s
-from hearabouts.survey.floors import floors_named, on_floor, only_floor
+from hearabouts.survey.floors import floor_key, on_floor
 from hearabouts.survey.guidance import Guidance
-from hearabouts.survey.steps import Point, Step, barred, point
+from hearabouts.survey.steps import Point, Step, point
 from hearabouts.survey.strategies import make_strategy
 from hearabouts.survey.strategy import Goal, Situation
 from hearabouts.survey.walking import Mark, Placed, checked_marks, place_between
@@ -24,7 +25,6 @@ from hearabouts.survey.walking import Mark, Placed, checked_marks, place_between
 __all__ = ["Survey"]
 
 _STATE_VERSION = 1
-_MARGIN_M = 3.0  # with no plan, how far the floor is taken to reach beyond the scans
 
 _OneScan = Scan | Mapping[str, Any]
 
@@ -54,14 +54,13 @@ class Survey:
     ) -> None:
         scans = Scans.from_records([]) if scans is None else scans
         self.plan, self.cell_m = plan, positive(cell_m, "the cell size")
-        self.key = _floor_key(plan, scans, building, floor)
+        self.key = floor_key(plan, scans, building, floor)
         self.scans = on_floor(scans, self.key)
         self.steps: tuple[Step, ...] = ()
         self._goal = Goal(target_m, budget_s, stopping)
         self._name, self._strategy = strategy, make_strategy(strategy, **options)
         self._undone: set[str] = set()
-        self._whole = None if plan is None else Grid(plan, self.cell_m)
-        self._open: tuple[Grid, bytes, Grid] | None = None
+        self._area = Area(plan, self.cell_m)
         self._situation: Situation | None = None
         self._guidance: Guidance | None = None
         self._start = None if start is None else self._standing(start)
@@ -69,7 +68,7 @@ class Survey:
     @property
     def here(self) -> Point:
         """Where the surveyor last stood. Until that is known, the latest scan's place or a corner."""
-        return self._last_seen() or self._default_start()
+        return self._last_seen() or (point(self.scans.xy[-1]) if len(self.scans) else self._area.corner)
 
     @property
     def spent_s(self) -> float:
@@ -196,16 +195,7 @@ class Survey:
 
     def _now(self) -> Situation:
         if self._situation is None:
-            grid = self._whole or Grid(self._around(self.here), self.cell_m, origin=(0, 0))
-            here = int(grid.cell_of(self.here))
-            skipped, shut = barred(grid, self.steps)
-            skipped[here] |= shut[here]  # the way out of where one stands stays open
-            shut[here] = False
-            # The same object while nothing more is shut, so that a strategy can tell that its plan holds.
-            if self._open is None or self._open[:2] != (grid, shut.tobytes()):
-                self._open = grid, shut.tobytes(), grid.without(np.flatnonzero(shut))
-            grid = self._open[2]
-            scannable = np.isfinite(grid.distances(here)) & ~skipped
+            grid, scannable, here = self._area.seen_from(self.here, self.scans.xy, self.steps)
             cells = grid.cell_of(self.scans.xy)
             earlier = int(np.append(self._ours(), True).argmax())
             self._situation = Situation(
@@ -217,27 +207,11 @@ class Survey:
         ids = {each for step in self.steps for each in step.ids}
         return np.array([each in ids for each in self.scans.id], dtype=bool)
 
-    def _around(self, xy: Point) -> Plan:
-        return Plan.around(np.vstack([self.scans.xy, xy]), max(_MARGIN_M, 2 * self.cell_m))
-
     def _last_seen(self) -> Point | None:
         return next((step.xy for step in reversed(self.steps) if step.moves), self._start)
 
-    def _default_start(self) -> Point:
-        if len(self.scans):
-            return point(self.scans.xy[-1])
-        return (0.0, 0.0) if self._whole is None else point(self._whole.xy[self._whole.parts()[0].cells[0]])
-
     def _standing(self, at: ArrayLike) -> Point:
-        """A position that the surveyor gave. A finger may miss the floor a little, but not by much."""
-        xy = point(at)
-        if self.plan is None:
-            self._around(xy)  # refuses a position so far off that no floor could be grown to it
-            return xy
-        inside = point(self.plan.nearest_inside(xy))
-        if (off_m := float(np.hypot(*np.subtract(inside, xy)))) > _MARGIN_M:
-            raise HearaboutsError(f"({xy[0]:g}, {xy[1]:g}) is {off_m:,.1f} m from the plan's walkable area")
-        return inside
+        return self._area.standing(at, self.scans.xy)
 
     def _stop(self, verb: str) -> Point:
         if (stop := self.guidance().stop) is None:
@@ -274,11 +248,3 @@ def _as_scans(scans: Scans | _OneScan | Sequence[_OneScan]) -> Scans:
     if isinstance(scans, Scans):
         return scans
     return Scans.from_records([scans] if isinstance(scans, Scan | Mapping) else scans)
-
-
-def _floor_key(plan: Plan | None, scans: Scans, building: str | None, floor: str | None) -> FloorKey:
-    if plan is not None:
-        building = (plan.building or None) if building is None else building
-        floor = (plan.level or None) if floor is None else floor
-    keys = [key for key in floors_named(scans, floor) if building is None or key[0] == label_text(building)]
-    return only_floor(keys) if keys else (label_text(building), label_text(floor))

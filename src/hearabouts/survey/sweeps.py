@@ -10,6 +10,7 @@ import numpy as np
 from hearabouts.arrays import Floats, Ints
 from hearabouts.plan import Grid
 from hearabouts.survey.strategy import Advice, Options, Situation
+from hearabouts.survey.tiles import middle_cells, tiling
 from hearabouts.survey.tour import between, legs, tour
 
 __all__ = ["GatherAll", "Lattice", "Random"]
@@ -65,12 +66,10 @@ class Lattice(GatherAll):
 
     def _round(self, situation: Situation) -> Ints:
         grid = situation.grid
-        at = (grid.squares + 0.5) * grid.cell_m / max(self.options.spacing_m, grid.cell_m)
-        tiles = np.floor(at) @ np.array([1, 1j])
+        side_m = max(self.options.spacing_m, grid.cell_m)
+        tiles, off_centre = tiling((grid.squares + 0.5) * grid.cell_m / side_m)
         cells = np.flatnonzero(situation.scannable & ~np.isin(tiles, tiles[situation.cells]))
-        off_centre = np.hypot(*(at[cells] % 1 - 0.5).T).round(6)  # so that ties break alike in every square
-        cells = cells[np.argsort(off_centre, kind="stable")]
-        return np.sort(cells[np.unique(tiles[cells], return_index=True)[1]])
+        return middle_cells(cells, tiles, off_centre.round(6))  # so that ties break alike in every tile
 
 
 class Random(GatherAll):
