@@ -26,8 +26,10 @@ from hearabouts.node.http import (
     surveys,
     transfer,
 )
+from hearabouts.node.http.batching import Batcher
 from hearabouts.node.http.guard import OPEN_PATHS, Guard, TheNode, needs
 from hearabouts.node.http.refusals import REFUSED, refusal
+from hearabouts.node.http.shortcut import ShortCut
 from hearabouts.node.metrics import Metrics
 from hearabouts.node.service import Node
 
@@ -69,7 +71,7 @@ def describe_api() -> dict[str, Any]:
 
 
 _PARTS = (floors, layouts, rooms, devices, surveys, changes, transfer, mesh, page)
-_ROUTERS = (scans.router, _router, *(part.router for part in _PARTS))
+_ROUTERS = (scans.direct, scans.router, _router, *(part.router for part in _PARTS))
 
 
 def _routed(routers: Iterable[APIRouter] = _ROUTERS) -> FastAPI:
@@ -83,6 +85,7 @@ def _routed(routers: Iterable[APIRouter] = _ROUTERS) -> FastAPI:
     return app
 
 
+@cache
 def openapi() -> dict[str, Any]:
     description = get_openapi(title="Hearabouts node", version=_API_VERSION, routes=_routed().routes)
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -94,13 +97,13 @@ def openapi() -> dict[str, Any]:
 
 def make_app(node: Node) -> FastAPI:
     app = _routed()
-    app.state.pool, app.state.metrics, app.state.importing = scans.Pool(node), Metrics(node), asyncio.Lock()
-    app.state.find3 = Adapter(node)
-    for part in (find3, find3_reads, geolocate):  # others' protocols, which the OpenAPI file leaves out
-        app.include_router(part.router)
+    app.state.batcher, app.state.metrics = Batcher(node), Metrics(node)
+    app.state.find3, app.state.importing = Adapter(node), asyncio.Lock()
+    for router in (find3.direct, find3.router, find3_reads.router, geolocate.router):
+        app.include_router(router)  # others' protocols, which the OpenAPI file leaves out
     page.mount_page(app)
     app.add_middleware(mesh.Relay)
-    app.add_middleware(scans.ShortCut)
+    app.add_middleware(ShortCut, routers=(scans.direct, find3.direct))
     app.add_middleware(Guard, node=node, observe=app.state.metrics.observe)
     relayed = cache(lambda: _routed((scans.router, floors.router, layouts.router, changes.router)))
     node.on_relay = lambda request: mesh.answer_relayed(relayed(), node, request)

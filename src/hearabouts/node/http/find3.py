@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Request, WebSocket, WebSocketDisconnect
-from fastapi.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 
@@ -18,13 +17,15 @@ from hearabouts.node.errors import NotFound, Unauthenticated
 from hearabouts.node.find3.adapter import LESSON_S, Adapter
 from hearabouts.node.find3.messages import analysis, guesses
 from hearabouts.node.http.guard import BARE_DATA, BASE, TheCaller, TheNode
+from hearabouts.node.http.shortcut import in_thread
 from hearabouts.node.http.watching import changes
 from hearabouts.node.intake import Receipt
 from hearabouts.node.records import admitted, parsed
 
-__all__ = ["adapter", "done", "router"]
+__all__ = ["adapter", "direct", "done", "router"]
 
 router = APIRouter()
+direct = APIRouter()  # for `ShortCut`
 
 
 def adapter(request: HTTPConnection) -> Adapter:
@@ -44,16 +45,16 @@ async def _take(request: Request, *, learn: bool = True) -> tuple[Fingerprint, R
         sent = sent if learn else replace(sent, location="")
         return sent, adapter(request).take(request.scope["caller"], sent, body, past=past)
 
-    return await run_in_threadpool(take)
+    return await in_thread(take)
 
 
-@router.post(f"{BASE}/data")
-@router.post(f"{BASE}/learn")
+@direct.post(f"{BASE}/data")
+@direct.post(f"{BASE}/learn")
 async def data(request: Request) -> JSONResponse:
     return done((await _take(request))[1].warning or "inserted data")
 
 
-@router.post(f"{BASE}/track")
+@direct.post(f"{BASE}/track")
 async def track(request: Request) -> JSONResponse:
     return done((await _take(request, learn=False))[1].warning or "inserted data")
 
@@ -75,15 +76,16 @@ async def classify(request: Request, node: TheNode, caller: TheCaller) -> JSONRe
     """The answer is for this scan alone, whatever the device's track says."""
     caller.need("locate")
     sent, _ = await _take(request)
-    fix = await request.app.state.pool.locate(admitted(sent.to_record(), node.settings))
+    fix = await request.app.state.batcher.locate(admitted(sent.to_record(), node.settings))
     return done("classified data", analysis=analysis(guesses(fix.to_dict())))
 
 
 @router.post(f"{BASE}/passive")
 async def passive(request: Request, caller: TheCaller) -> JSONResponse:
     body = await request.body()
-    report = await run_in_threadpool(lambda: Fingerprint.parse(parsed(body, strangers=True)))
-    kept = await run_in_threadpool(adapter(request).hear, caller, report)
+    kept = await in_thread(
+        lambda: adapter(request).hear(caller, Fingerprint.parse(parsed(body, strangers=True)))
+    )
     return done(f"inserted {kept} fingerprints of enrolled devices")
 
 

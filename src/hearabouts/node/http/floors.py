@@ -6,17 +6,17 @@ A floor is named in the query, because its names may be empty or hold a slash.
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
+from pydantic_core import to_json
 
 from hearabouts.formats import geojson
 from hearabouts.node import maps
 from hearabouts.node.errors import NotFound
 from hearabouts.node.http import shapes
 from hearabouts.node.http.guard import TheCaller, TheNode, needs
-from hearabouts.node.http.scans import body_of
-from hearabouts.node.http.shapes import Name
+from hearabouts.node.http.shapes import Name, body_of
 from hearabouts.node.records import parsed
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey
@@ -110,9 +110,12 @@ def list_transmitters(node: TheNode, key: Key) -> Any:
 
 
 @router.get("/maps/signal", dependencies=_READ, response_model=shapes.SignalMap)
-def signal_map(node: TheNode, key: Key, transmitter: Name) -> Any:
+def signal_map(node: TheNode, key: Key, transmitter: Name) -> Response:
     """A heat map of one transmitter. Grant: `read-all`."""
-    return maps.signal_map(node.learner.locator, key, transmitter)
+    heat = maps.signal_map(node.learner.locator, key, transmitter)
+    return Response(
+        to_json(heat), media_type="application/json"
+    )  # validating each cell would double the time
 
 
 @router.get("/maps/error", dependencies=_READ, response_model=shapes.ErrorMap)

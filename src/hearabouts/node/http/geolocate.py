@@ -48,7 +48,7 @@ async def geolocate(request: Request, node: TheNode) -> JSONResponse:
     scan = _scan(parsed(body.strip() or b"{}"), node.settings)
     if len(scan.rssi) < _FEWEST_NETWORKS:
         raise NotFound(f"Not found: it takes {_FEWEST_NETWORKS} networks with a signalStrength")
-    fix = await request.app.state.pool.locate(scan)
+    fix = await request.app.state.batcher.locate(scan)
     if fix.status != "ok":
         raise NotFound(f"Not found: {fix.reason}")
     if fix.x is None:

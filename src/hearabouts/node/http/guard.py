@@ -15,6 +15,7 @@ from hearabouts.node import errors
 from hearabouts.node.access import Caller
 from hearabouts.node.http.refusals import REFUSED, as_find3, as_geolocate, refusal
 from hearabouts.node.service import Node
+from hearabouts.node.settings import Settings
 
 __all__ = ["BARE_DATA", "BASE", "GEOLOCATE", "OPEN_PATHS", "Guard", "TheCaller", "TheNode", "bearer", "needs"]
 
@@ -75,12 +76,9 @@ class Guard:
             scope["caller"] = self._node.admit(token)
         if scope["type"] == "websocket" and scope["path"] != f"{BASE}/ws":
             raise errors.NotFound(f"the only websocket is {BASE}/ws")
-        limit = "max_import_bytes" if scope["path"] == "/api/import" else "max_body_bytes"
-        left = most = getattr(self._node.settings, limit)
-        if scope["path"] == BARE_DATA and most > _BARE_DATA_BYTES:
-            limit, left, most = f"the limit outside {BASE}", _BARE_DATA_BYTES, _BARE_DATA_BYTES
-        too_large = f"the body is larger than {limit}, {most:,}"
-        if int(headers.get(b"content-length", 0)) > most:
+        limit, left = _body_limit(scope["path"], self._node.settings)
+        too_large = f"the body is larger than {limit}, {left:,}"
+        if int(headers.get(b"content-length", 0)) > left:
             raise errors.TooLarge(too_large)
 
         async def counted() -> Message:
@@ -103,6 +101,15 @@ class Guard:
             client = (scope.get("client") or "-")[0]
             method = scope.get("method", "GET")
             _log.log(level, "%s %s %d, token id %s from %s", method, route, status, who, client)
+
+
+def _body_limit(path: str, settings: Settings) -> tuple[str, int]:
+    """Its name, and its bytes."""
+    if path == "/api/import":
+        return "max_import_bytes", settings.max_import_bytes
+    if path == BARE_DATA and settings.max_body_bytes > _BARE_DATA_BYTES:
+        return f"the limit outside {BASE}", _BARE_DATA_BYTES
+    return "max_body_bytes", settings.max_body_bytes
 
 
 def _take_token(scope: Scope) -> str | None:

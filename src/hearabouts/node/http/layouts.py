@@ -7,15 +7,13 @@ from fastapi.concurrency import run_in_threadpool
 
 from hearabouts.node.http.floors import Key
 from hearabouts.node.http.guard import TheNode, needs
-from hearabouts.node.http.scans import body_of
+from hearabouts.node.http.shapes import UPLOAD
 from hearabouts.node.layouts import Layout, LayoutChange, change_layout, drafted, picture_of, read_layout
 from hearabouts.node.pictures import reencoded
 
 __all__ = ["router"]
 
 router = APIRouter(prefix="/api", tags=["floors"])
-
-_UPLOAD = body_of({"type": "string", "format": "binary"}, "application/octet-stream")
 
 
 class WebP(Response):
@@ -41,13 +39,13 @@ def get_picture(node: TheNode, key: Key) -> WebP:
     return WebP(picture_of(node.site, key))
 
 
-@router.post("/drafts/picture", dependencies=needs(), response_class=WebP, openapi_extra=_UPLOAD)
+@router.post("/drafts/picture", dependencies=needs(), response_class=WebP, openapi_extra=UPLOAD)
 async def draft_picture(request: Request) -> WebP:
     """A picture as the node would store it. Admin."""
     return WebP(await run_in_threadpool(reencoded, await request.body()))
 
 
-@router.post("/drafts/plan", dependencies=needs(), openapi_extra=_UPLOAD)
+@router.post("/drafts/plan", dependencies=needs(), openapi_extra=UPLOAD)
 async def draft_plan(
     request: Request,
     key: Key,

@@ -61,8 +61,8 @@ async def _relayed(request: Request, node: Node, joined: "Joined") -> Response |
     key = query.get("building", "").strip(), query.get("floor", "").strip()
     if not joined.holders(key):
         return None
-    scope["caller"].need(*["read-all"] * reading)
-    if not reading and len(joined.atlas.assignments.get(key, ())) > 1:
+    scope["caller"].need(*(["read-all"] if reading else []))
+    if not reading and len(joined.topology.assignments.get(key, ())) > 1:
         raise Conflict(
             f"{floor_label(key)} is split into zones; first `hearabouts mesh assign` it to one node"
         )

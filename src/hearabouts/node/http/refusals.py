@@ -28,7 +28,6 @@ _STATUS: dict[type, int] = {
     errors.TooLarge: 413,
     errors.TooFast: 429,
     errors.Unavailable: 503,
-    errors.Damaged: 503,
     errors.NoRoom: 507,
 }
 _ADVICE = {
@@ -51,7 +50,8 @@ _log = logging.getLogger(__name__)
 
 async def refusal(request: HTTPConnection, error: Exception) -> JSONResponse:
     """The reply for one of `REFUSED`."""
-    status, message = _STATUS.get(type(error), 422), str(error)
+    status = next((_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS), 422)
+    message = str(error)
     headers: Mapping[str, str] | None = _ADVICE.get(status)
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers

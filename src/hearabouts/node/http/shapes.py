@@ -2,19 +2,48 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import Header
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from fastapi import Request
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
+from hearabouts.errors import HearaboutsError
 from hearabouts.locator import Fix
 from hearabouts.node.access import MAX_NAME
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME)]
 Metres = Annotated[float, Field(ge=-1e8, le=1e8)]
 Triples = list[tuple[float, float, float]]
-SentAt = Annotated[
-    float | None,
-    Header(alias="X-Sent-At", ge=0, le=1e11, description="The sender's clock now, in Unix seconds."),
-]
+UnixTime = Annotated[float, Field(ge=0, le=1e11)]
+
+_UNIX_TIME = TypeAdapter[float](UnixTime)
+BYTES = {"type": "string", "format": "binary"}
+SENT_AT = {
+    "parameters": [
+        {
+            "name": "X-Sent-At",
+            "in": "header",
+            "description": "The sender's clock now, in Unix seconds.",
+            "schema": _UNIX_TIME.json_schema(),
+        }
+    ]
+}
+
+
+def sent_at(request: Request) -> float | None:
+    """The header that `SENT_AT` describes."""
+    try:
+        return (
+            None if (text := request.headers.get("x-sent-at")) is None else _UNIX_TIME.validate_python(text)
+        )
+    except ValidationError:
+        raise HearaboutsError("X-Sent-At must be the sender's clock, in Unix seconds") from None
+
+
+def body_of(schema: dict[str, Any], media_type: str = "application/json") -> dict[str, Any]:
+    """The ``openapi_extra`` of a route that reads its own body."""
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+UPLOAD = body_of(BYTES, "application/octet-stream")
 
 
 class Strict(BaseModel):

@@ -3,11 +3,11 @@
 import time
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from hearabouts.node.http import shapes
 from hearabouts.node.http.guard import TheNode, needs
-from hearabouts.node.http.shapes import Name, SentAt
+from hearabouts.node.http.shapes import SENT_AT, Name, sent_at
 from hearabouts.node.intake import clock_offset_s
 from hearabouts.node.surveying import Tap
 
@@ -35,11 +35,11 @@ def get_survey(node: TheNode, survey_id: Name) -> Any:
     return node.survey(survey_id)
 
 
-@router.post("/{survey_id}/taps", response_model=shapes.Survey)
-def add_tap(node: TheNode, survey_id: Name, tap: Tap, sent_at: SentAt = None) -> Any:
+@router.post("/{survey_id}/taps", response_model=shapes.Survey, openapi_extra=SENT_AT)
+def add_tap(request: Request, node: TheNode, survey_id: Name, tap: Tap) -> Any:
     """Say what the surveyor did: scan, walk, move, skip or block. Admin."""
     now = time.time()
-    node.surveys.tap(survey_id, tap.shifted(clock_offset_s(sent_at, now), now))
+    node.surveys.tap(survey_id, tap.shifted(clock_offset_s(sent_at(request), now), now))
     return node.survey(survey_id)
 
 

@@ -15,15 +15,13 @@ from hearabouts.node.backups import back_up
 from hearabouts.node.errors import Conflict, NoRoom
 from hearabouts.node.exporting import write_archive
 from hearabouts.node.http.guard import TheNode, needs
-from hearabouts.node.http.scans import body_of
+from hearabouts.node.http.shapes import BYTES, UPLOAD
 from hearabouts.node.importing import Imported, import_apart
 from hearabouts.node.records import parsed
 
 __all__ = ["router"]
 
 router = APIRouter(prefix="/api", tags=["transfer"], dependencies=needs())
-
-_BYTES = {"type": "string", "format": "binary"}
 
 
 async def _scratch(node: TheNode) -> AsyncIterator[Path]:
@@ -39,10 +37,10 @@ Scratch = Annotated[Path, Depends(_scratch)]
 
 
 def _download(media_type: str) -> dict[str, Any]:
-    return {"response_class": FileResponse, "responses": {200: {"content": {media_type: {"schema": _BYTES}}}}}
+    return {"response_class": FileResponse, "responses": {200: {"content": {media_type: {"schema": BYTES}}}}}
 
 
-@router.post("/import", openapi_extra=body_of(_BYTES, "application/octet-stream"))
+@router.post("/import", openapi_extra=UPLOAD)
 async def import_file(
     request: Request,
     node: TheNode,

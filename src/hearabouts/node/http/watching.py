@@ -8,13 +8,13 @@ from typing import Any
 from hearabouts.node.access import Caller
 from hearabouts.node.service import Node
 
-__all__ = ["CHECK_S", "changes"]
+__all__ = ["changes"]
 
-CHECK_S = 0.5
+_CHECK_S = 0.5
 
 
 async def changes(node: Node, caller: Caller) -> AsyncGenerator[list[dict[str, Any]]]:
-    """The states that the caller may see: first all, then those that changed, at least every `CHECK_S`.
+    """The states that the caller may see: first all, then those that changed, at least every `_CHECK_S`.
 
     It ends when the token is revoked or the node closes. A slow reader skips states, and so holds no queue.
     """
@@ -33,4 +33,4 @@ async def changes(node: Node, caller: Caller) -> AsyncGenerator[list[dict[str, A
             changed.clear()
             yield [latest.pop(name) for name in list(latest)]
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), CHECK_S)
+                await asyncio.wait_for(changed.wait(), _CHECK_S)
