@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 import hearabouts as ha
 from hearabouts.locator import model_file
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +75,17 @@ def test_pickles_and_wild_indices_are_refused(saved, columns):
         ha.Locator.load(rewritten(saved, arrays={"0/scans/columns": columns}))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("weights", [1]), ("length", np.nan), ("worst_misfit", "x"), ("scales", None)]
+)
+def test_an_edited_tuning_is_refused_on_loading(name, value, tmp_path):
+    path = Path(shutil.copy(FIXTURES / "format-1-auto.model", tmp_path))
+    with np.load(path) as archive:
+        tuning = json.loads(str(archive["0/state/positions"])) | {name: value}
+    with pytest.raises(ha.HearaboutsError, match="damaged"):
+        ha.Locator.load(rewritten(path, arrays={"0/state/positions": np.array(json.dumps(tuning))}))
+
+
 def test_state_from_another_revision_is_learned_again(saved, visits):
     stale = rewritten(saved, {"state_revision": 0}, {"0/state/weights": np.zeros(1)})
     assert list(ha.Locator.load(stale).locate(visits)) == list(ha.Locator.load(saved).locate(visits))
@@ -99,7 +113,7 @@ def test_a_failed_save_leaves_the_old_file_and_no_draft(survey, tmp_path, monkey
 @pytest.mark.parametrize("method", ["auto", "sgp-ri"])
 def test_files_of_format_1_open_whole(method):
     """The fixtures hold a simulated survey as the first release wrote it. They must never be made again."""
-    locator = ha.Locator.load(Path(__file__).parents[1] / f"fixtures/format-1-{method}.model")
+    locator = ha.Locator.load(FIXTURES / f"format-1-{method}.model")
     scans = locator.scans
     assert (locator.settings.method, len(scans), locator.plans["main", "0"].area_m2) == (method, 60, 108)
     scan = scans[7]

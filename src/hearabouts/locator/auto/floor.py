@@ -60,25 +60,25 @@ class AutoFloor:
         doubted: frozenset[str] = frozenset(),
     ) -> None:
         """``marks`` are the rows at which batches began, which stand in for the times that scans may lack."""
-        self.key, self.settings, self.plan = key, settings, plan
+        self.key, self.settings, self.plan, state = key, settings, plan, state or {}
         self.scans = trimmed(scans)
-        self.marks = tuple(state["marks"].tolist()) if state and "marks" in state else marks
-        self.doubted = frozenset(state["doubted"].tolist()) if state and "doubted" in state else doubted
+        self.marks = tuple(state["marks"].tolist()) if "marks" in state else marks
+        self.doubted = frozenset(state["doubted"].tolist()) if "doubted" in state else doubted
         self.areas: dict[str, Area] = {}
         self.renewals: dict[str, list[Renewal]] = {}
-        self.held_out = (
-            HeldOut(state["xy"], state["errors_m"], state["gaps_m"]) if state and "xy" in state else None
-        )
+        measured = [state[name].astype(float) for name in ("xy", "errors_m", "gaps_m") if name in state]
+        self.held_out = HeldOut(*measured) if measured else None
         try:
             for name, rows in _split(self.scans).items():
-                tuning = Tuning.from_json(str(state[name])) if state and name in state else None
-                self.renewals[name] = find_renewals(
-                    *self._sittings(rows[: tuning and tuning.scans]), self.doubted
-                )
+                tuning = Tuning.from_json(str(state[name])) if name in state else None
+                tuned_on = rows[: tuning.scans] if tuning else rows
+                self.renewals[name] = find_renewals(*self._sittings(tuned_on), self.doubted)
                 part = self._renewed(rows, self.renewals[name], tuning)
                 if tuning:
+                    if bool(tuning.scales) != (name == "positions"):
+                        raise ValueError("a floor's tuning is for another kind of survey")
                     digest = Digest.of(part, tuning)
-                    peaks = kept_peaks(state or {}, name, digest, plan)
+                    peaks = kept_peaks(state, name, digest, plan)
                     self.areas[name] = Area(digest, tuning, part, plan, peaks=peaks)
                 elif learned := learn(part, plan, settings.seed):
                     self.areas[name], self.held_out = learned[0], learned[1] or self.held_out

@@ -1,7 +1,7 @@
 """What an area chooses for itself, and the form in which that is stored."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from typing import Self
 
 import numpy as np
@@ -72,4 +72,8 @@ class Tuning:
         fields |= {name: kind(fields[name]) for name, kind in kinds.items()}
         fields["scales"] = fields["scales"] and Scales(**fields["scales"])
         fields["radius"] = Radius(**fields["radius"])
-        return cls(**fields)
+        tuning = cls(**fields)
+        numbers = tuning.length, tuning.worst_misfit, tuning.revisit, *tuning.weights, *astuple(tuning.radius)
+        if len(tuning.weights) != len(USUAL_WEIGHTS) or not all(0 <= number < 1e9 for number in numbers):
+            raise ValueError("a floor's tuning is out of range")
+        return tuning
