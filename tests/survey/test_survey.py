@@ -42,6 +42,19 @@ def test_time_left_is_what_the_rest_costs(plan, hear):
     assert survey.guidance().stop
 
 
+@pytest.mark.parametrize("name", ["auto", "lattice"])
+def test_arriving_at_the_stop_keeps_the_route_and_charges_the_walk_once(plan, hear, name):
+    told, untold = (Survey(plan, strategy=name, start=(4.5, 1.5), budget_s=90) for _ in range(2))
+    while stop := (guidance := untold.guidance()).stop:
+        told.guidance()
+        told.move(stop)
+        arrived = told.guidance().advice
+        assert arrived.stops.tolist() == guidance.advice.stops.tolist()
+        assert told.spent_s + arrived.time_left_s == untold.spent_s + guidance.advice.time_left_s
+        told.record(scan := hear(stop))
+        untold.record(scan)
+
+
 def test_recorded_scans_are_labelled_and_kept_once(plan, hear):
     survey = Survey(plan, strategy="lattice", building="main", floor=2)
     batch = [hear((8, 8), id="a"), hear((8, 8)), hear((8, 8), id="a")]

@@ -38,10 +38,11 @@ class _Route:
         """The stops still to come, which are none if the surveyor has left the route."""
         done = now.cells[len(self.start.scans) :]
         done = done[np.diff(done, prepend=-1) != 0]
+        last = done[-1] if len(done) else self.start.here
         on_course = (
             _continues(self.start, now)
             and np.array_equal(done, self.stops[: len(done)])
-            and now.here == (done[-1] if len(done) else self.start.here)
+            and now.here in (last, *self.stops[len(done) :][:1])  # or at the next stop, and about to scan
             and now.scannable[self.stops[len(done) :]].all()
         )
         return slice(len(done) if on_course else len(self.stops), None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from hearabouts.arrays import Floats, Ints
 from hearabouts.locator.gaps import GAP_WEIGHTS
@@ -34,7 +34,7 @@ def plan_route(
 
     The stop that closes most gap for each second, scan and detour together, joins the route again and again.
     """
-    reach = cdist(demand.xy, grid.xy[candidates]).astype(np.float32)  # (points, candidates)
+    reach = scipy.spatial.distance.cdist(demand.xy, grid.xy[candidates]).astype(np.float32)
     nearest, weights = demand.nearest_m.astype(np.float32), demand.weights.astype(np.float32)
     gains, route = _gains(reach, nearest, weights), _GrowingRoute(grid, here, candidates)
     spent_s, shortened_at = 0.0, 1
@@ -57,7 +57,7 @@ def plan_route(
 
 
 def _gains(reach: Floats, nearest: Floats, weights: Floats) -> Floats:
-    """(candidates,) how much a scan at each would lower the weighted gap of these points."""
+    """How much a scan at each candidate would lower the weighted gap. ``reach`` is (points, candidates)."""
     # With falling weights, the gap is a sum of the totals of the k nearest, and a new scan lowers the k-th
     # total by however much it is nearer than the k-th nearest.
     falls = weights @ np.maximum(nearest.T[:, :, None] - reach, 0)  # (k, candidates)

@@ -124,16 +124,18 @@ class Situation:
 
     def follow(self, stops: ArrayLike, legs_m: ArrayLike) -> Advice:
         """Advice to scan once at each stop, as far as the budget goes. ``legs_m`` is the walk to each."""
-        done_s = np.cumsum(cost_s(1, np.asarray(legs_m, dtype=float)))
-        if not len(done_s):
+        cells, walks_m = np.asarray(stops), np.array(legs_m, dtype=float)
+        if not len(cells):
             return Advice("nothing-left", "There is nowhere left to scan.")
+        walks_m[0] *= cells[0] != self.here  # the surveyor may have arrived since the route was planned
+        done_s = np.cumsum(cost_s(1, walks_m))
         count = int(np.searchsorted(done_s, self.budget_left_s + 1e-9, side="right"))
         if not count:
             return Advice(
                 "budget-spent", f"The budget of {self.goal.budget_s:,.0f} s allows no further stop."
             )
         message = f"{count:,} stop{'s' * (count > 1)} to go."
-        return Advice("going", message, np.asarray(stops)[:count], float(done_s[count - 1]))
+        return Advice("going", message, cells[:count], float(done_s[count - 1]))
 
 
 class Strategy(Protocol):

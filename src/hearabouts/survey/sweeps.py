@@ -41,7 +41,7 @@ class GatherAll:
         return (
             situation.grid is self._grid
             and len(wanted) < len(self._path)
-            and self._path[-len(wanted) - 1] == situation.here
+            and situation.here in self._path[-len(wanted) - 1 :][:2]  # at the last stop, or at the next
             and np.array_equal(np.sort(self._path[-len(wanted) :]), wanted)
         )
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from hearabouts.arrays import Floats, Ints
 from hearabouts.errors import HearaboutsError
@@ -39,7 +39,7 @@ class TopUp(Lattice):
         cells = cells[situation.scannable[cells]]
         if not self.options.region:
             return cells
-        gaps_m = KDTree(self.options.region).query(situation.grid.xy[cells])[0]
+        gaps_m = scipy.spatial.KDTree(self.options.region).query(situation.grid.xy[cells])[0]
         near: Ints = cells[gaps_m <= 0.75 * max(self.options.spacing_m, situation.grid.cell_m)]
         return near
 
