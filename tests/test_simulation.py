@@ -23,3 +23,10 @@ def test_access_points_are_weaker_through_a_floor():
     scans = building.visits(200)
     dbm = scans[scans.floor == "0"].readings.restrict(building.transmitters).to_dense(-100).mean(axis=0)
     assert dbm[building.access_point_floor == 0].mean() > dbm[building.access_point_floor == 1].mean() + 8
+
+
+def test_each_replacement_gets_an_address_of_its_own():
+    first = Building(1).rewired({}, {1})
+    second = first.rewired({}, {2})
+    assert len(set(second.transmitters)) == len(second.transmitters)
+    assert first.rewired({}, {1}).transmitters[1] != first.transmitters[1]

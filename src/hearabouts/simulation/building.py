@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from copy import copy
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -94,8 +95,9 @@ class Building:
         later.access_point_xy, later._walls, later._fields = self.access_point_xy.copy(), {}, {}
         for source, xy in moved.items():
             later.access_point_xy[source] = xy
+        fresh = (name for _ in count() if (name := _address(rng)) not in self.transmitters)
         later.transmitters = tuple(
-            _address(rng) if n in replaced else name for n, name in enumerate(self.transmitters)
+            next(fresh) if n in replaced else name for n, name in enumerate(self.transmitters)
         )
         return later
 
