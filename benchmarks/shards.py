@@ -11,6 +11,7 @@ from _common import best_seconds, print_table, site
 import hearabouts as ha
 from hearabouts.arrays import chunks
 from hearabouts.evaluation.metrics import score
+from hearabouts.locator.settings import floor_path
 from hearabouts.locator.shards import MAX_SCANS, Reply, Request, Router, Shard, Summary, split_floor
 from hearabouts.simulation import Building, Office
 
@@ -128,7 +129,7 @@ def outcome_ok(fixes):
 
 def zoned(train, count):
     return [
-        Shard(ha.Locator().fit(floor[zone.holds(floor)]).models[key], zone)
+        Shard(ha.Locator().fit(floor[zone.holds(floor.xy)]).models[key], zone)
         for key, floor in ((key, train[rows]) for key, rows in train.floors().items())
         for zone in split_floor(floor, count)
     ]
@@ -165,7 +166,7 @@ def hints_row(name, shift):
         [np.nan_to_num(train[rows].readings.to_dense() + 110).mean(axis=0) for rows in floors.values()]
     )
     names = [train.transmitters[column] for column in (2 * heard - heard.sum(axis=0)).argmax(axis=1)]
-    paths = ["/".join(filter(None, key)) for key in floors]
+    paths = [floor_path(key) for key in floors]
     radios = dict(zip(names, np.roll(paths, -shift).tolist(), strict=True))
     locator = ha.Locator(node_radios=radios).fit(train, tuning=lone(name).tuning)
     mesh = Mesh([Shard(model) for model in locator.models.values()], test)

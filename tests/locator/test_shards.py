@@ -75,7 +75,9 @@ def hall():
     building = Building(1, access_points=30, office=Office(72, 15, 12), seed=4)
     survey, visits = building.survey(repeats=1), building.visits(250)
     zones = split_floor(survey, 3)
-    shards = [Shard(ha.Locator().fit(survey[zone.holds(survey)]).models["main", "0"], zone) for zone in zones]
+    shards = [
+        Shard(ha.Locator().fit(survey[zone.holds(survey.xy)]).models["main", "0"], zone) for zone in zones
+    ]
     return survey, visits, Mesh(shards)
 
 
@@ -251,12 +253,9 @@ def test_being_split_gives_a_floor_no_advantage(mesh, visits):
 
 
 def test_labelled_scans_go_to_every_zone_that_holds_them(hall):
-    places = [{"x": -500, "y": 3}, {"x": 24, "y": 3}, {"room": "store"}, {}, {"floor": "9", "room": "attic"}]
-    scans = ha.Scans.from_records(
-        {"building": "main", "floor": "0", "rssi": {"a": -50}} | at for at in places
-    )
-    owners = {part.zone: rows.tolist() for part, rows in hall[2].router.owners(scans).items()}
-    assert owners == {"1": [0, 1, 2], "2": [1, 2], "3": [2]}
+    places = [(-500, 3), (24, 3), (None, None)]
+    held = {part.zone: shard.zone.holds(places).tolist() for part, shard in hall[2].shards.items()}
+    assert held == {"1": [True, True, True], "2": [False, True, True], "3": [False, False, True]}
 
 
 def test_what_cannot_work_is_refused(survey, visits, mesh):

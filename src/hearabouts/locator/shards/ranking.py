@@ -35,12 +35,14 @@ class Verdict:
 
 
 class Candidate(NamedTuple):
+    """One area of one shard."""
+
     summary: Summary
     outline: Outline
 
 
 class Result(NamedTuple):
-    """What one candidate says of one scan. Where its node is absent, that is only its ranking's `guess`."""
+    """What one candidate says of one scan. Where its node is absent, that is only a `guess`."""
 
     scores: Floats
     fix: Fix | None

@@ -53,18 +53,6 @@ class Router:
         }
         self._ranking = (AutoRanking if self._method == "auto" else PaperRanking)(self._candidates)
 
-    def owners(self, scans: Scans) -> dict[Part, Ints]:
-        """The rows of the labelled scans that each part learns from. In an overlap, several parts do.
-
-        A row that is under no part is on a floor, or outside the zones, that no summary describes.
-        """
-        floors, owners = scans.floors(), {}
-        for part, summary in self.summaries.items():
-            if (rows := floors.get(part.key)) is not None:
-                rows = rows[scans.labelled[rows]]
-                owners[part] = rows[summary.zone.holds(scans[rows])] if summary.zone else rows
-        return {part: rows for part, rows in owners.items() if len(rows)}
-
     def ask(self, scans: Scans) -> Inquiry:
         """Only the readings of ``scans``, and whether each is partial, go into the requests."""
         return self.inquire(scans.readings, scans.partial)

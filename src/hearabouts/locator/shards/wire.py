@@ -57,6 +57,8 @@ class Struct(BaseModel):
 
 
 class CompressedMessage(Struct):
+    """What travels by itself. A `Struct` is a part of one."""
+
     MAX_BYTES: ClassVar[int]
     """The most that is read, before and after unpacking."""
 

@@ -34,16 +34,16 @@ class Zone:
         if not np.less(*self._corners()).all():
             raise HearaboutsError(f"zone {self.name}: left must be less than right, and bottom than top")
 
-    def holds(self, scans: Scans) -> Bools:
-        """Which of a floor's labelled scans the zone learns from. Every zone holds those with only a room."""
-        low, high = self._corners()
-        inside: Bools = ((scans.xy >= low) & (scans.xy <= high)).all(axis=1) | ~scans.positioned
+    def holds(self, xy: Floats | Sequence[float | None]) -> Bools:
+        """For each (..., 2) position of a scan. Every zone learns from the scans that have none."""
+        inside: Bools = ~(self.depth_m(xy) < 0)
         return inside
 
-    def depth_m(self, x: float, y: float) -> float:
-        """How far inside the zone a point is."""
-        low, high = self._corners()
-        return float(min((np.array([x, y]) - low).min(), (high - np.array([x, y])).min()))
+    def depth_m(self, xy: Floats | Sequence[float | None]) -> Floats:
+        """How far inside the zone each (..., 2) position is."""
+        (low, high), at = self._corners(), np.asarray(xy, dtype=float)
+        depth: Floats = np.minimum(at - low, high - at).min(axis=-1)
+        return depth
 
     def _corners(self) -> tuple[Floats, Floats]:
         low = [-math.inf if side is None else side for side in (self.left, self.bottom)]
@@ -105,4 +105,4 @@ def blend(answers: Sequence[tuple[Zone | None, Fix]], chances: Floats) -> tuple[
 def _trust(zone: Zone | None, fix: Fix) -> float:
     if zone is None or fix.x is None or fix.y is None or not fix.radius_m:
         return _MOST_TRUST
-    return min(max(zone.depth_m(fix.x, fix.y) / fix.radius_m, _LEAST_TRUST), _MOST_TRUST)
+    return min(max(float(zone.depth_m((fix.x, fix.y))) / fix.radius_m, _LEAST_TRUST), _MOST_TRUST)

@@ -60,7 +60,7 @@ def cancel_invitation(store: Store, secret: bytes) -> None:
 
 
 class JoinListener:
-    """The inviter's side. The note ``door`` gives the port, and ``door state`` tells the command about it."""
+    """The inviter's side. `mesh invite` gives it a port in the note ``door``, and reads ``door state``."""
 
     def __init__(self, store: Store, records: Records, host: str) -> None:
         self._store, self._records, self._host = store, records, host
@@ -72,7 +72,7 @@ class JoinListener:
         self._context.load_cert_chain(store.identity.path)
 
     def poll(self) -> None:
-        """Open or shut as codes come and expire, and take those who are waiting."""
+        """Open or close the port as codes come and expire, and accept waiting connections."""
         if self._store.run("SELECT 1 FROM invitations WHERE made IS NULL"):
             self._store.run("UPDATE invitations SET made = ? WHERE made IS NULL", time.time())
         valid = [row[0] for row in self._store.run(f"SELECT {_VALID} FROM invitations", time.time())]

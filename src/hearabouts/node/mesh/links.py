@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import zenoh
 from zenoh.handlers import Callback
@@ -38,12 +37,12 @@ class Links:
         self.on_link: Callable[[str], object] = lambda node: None
         self._node, self._lock, self._closed = node, threading.Lock(), threading.Event()
         self._session: zenoh.Session | None = None
-        self._declared: list[Any] = []
+        self._declared: list[object] = []  # each is withdrawn when it is dropped
         self._run = ""  # names this session, since peers may still hold a dead one of the same node
         self._runs: dict[str, list[str]] = {}  # each linked peer's sessions, the newest last
         self._lost: dict[str, float] = {}
         self._pool = ThreadPoolExecutor(_HANDLERS, "mesh handler")
-        self._room = threading.Semaphore(_BACKLOG)
+        self._backlog = threading.Semaphore(_BACKLOG)
 
     @property
     def linked(self) -> set[str]:
@@ -117,14 +116,14 @@ class Links:
             return ()
 
     def _receive(self, query: zenoh.Query) -> None:
-        if self._room.acquire(blocking=False):
+        if self._backlog.acquire(blocking=False):
             self._pool.submit(self._answer, query)
         else:
             with query:
                 query.reply_err(b"busy")
 
     def _answer(self, query: zenoh.Query) -> None:
-        self._room.release()
+        self._backlog.release()
         with suppress(zenoh.ZError), query:  # the session may close meanwhile, and the asker then asks again
             topic = str(query.key_expr).split("/", 3)[-1]
             answer = self._handle(topic, query.payload.to_bytes() if query.payload else b"")

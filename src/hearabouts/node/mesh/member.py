@@ -1,13 +1,11 @@
 """A running node's part in its site."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 import zenoh
 
@@ -46,7 +44,7 @@ class Mesh:
         self.name = self.records.roster.known[self.id].name
         self._links, self._joining = Links(self.id), JoinListener(self._store, self.records, listen.host)
         self._sync = Sync(self.id, self.records, self._links)
-        self._syncing = threading.Thread(target=self._sync.run, name="mesh sync", daemon=True)
+        self._running = ExitStack()
         self.records.on_write, self._links.on_link = self._sync.announce, self._sync.fetch_from
         self._watchers: list[Callable[[str, bool], object]] = []
         self._alive: set[str] = set()
@@ -59,11 +57,15 @@ class Mesh:
 
     def members(self) -> list[Member]:
         """Every member, this node among them, by name."""
-        return list_members(self.records, self._alive | {self.id}, self._seen)
+        return list_members(self.records, self.reachable(), self._seen)
 
     def alive(self) -> set[str]:
         """The ids of the other members that this node can reach."""
         return set(self._alive)
+
+    def reachable(self) -> set[str]:
+        """Those that are `alive`, and this node."""
+        return self.alive() | {self.id}
 
     def serve(self, topic: str, handler: Callable[[bytes], bytes]) -> None:
         """Answer questions on ``topic``, a word or a path such as ``scans/store``.
@@ -98,7 +100,7 @@ class Mesh:
             self._listen = self._listen._replace(port=port)
             self._store.set_note("port", port)
         self._connect()
-        self._syncing.start()
+        self._running.enter_context(self._sync.worker)
         _log.info("in the mesh as %s (%.8s), at %s", self.name, self.id, self._listen)
 
     def poll(self) -> bool:
@@ -124,10 +126,8 @@ class Mesh:
 
     def close(self) -> None:
         self._joining.close()
-        self._sync.stop()
-        self._links.close()
-        if self._syncing.is_alive():
-            self._syncing.join()
+        self._links.close()  # first, so that the sync is not left waiting for an answer
+        self._running.close()
         self._events.shutdown(cancel_futures=True)
         with suppress(Unavailable):
             self._save(set())
@@ -170,7 +170,7 @@ class Mesh:
                 self._dispatch(callback, node, alive)
         if before != self._alive or now >= self._save_at:
             self._save_at = now + _SAVE_SEEN_EVERY_S
-            self._save(self._alive | {self.id})
+            self._save(self.reachable())
 
     def _save(self, alive: set[str]) -> None:
         """For `hearabouts mesh list`."""
@@ -178,7 +178,7 @@ class Mesh:
             self._store.set_note("alive", sorted(alive))
             self._store.set_note("seen", self._seen)
 
-    def _dispatch(self, callback: Callable[..., object], *arguments: Any) -> None:
+    def _dispatch(self, callback: Callable[..., object], *arguments: object) -> None:
         def call() -> None:
             try:
                 callback(*arguments)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Forbidden, TooLarge
@@ -15,7 +14,7 @@ __all__ = ["Records"]
 Held = Mapping[tuple[str, str], Record]
 
 
-def _call(callback: Callable[..., object], *arguments: Any) -> None:
+def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments)
 
 

@@ -11,6 +11,7 @@ from hearabouts.node.mesh.links import Links
 from hearabouts.node.mesh.record import Message, Rank, Record
 from hearabouts.node.mesh.records import Records
 from hearabouts.node.mesh.roster import ROSTER
+from hearabouts.node.mesh.worker import Worker
 
 __all__ = ["Sync"]
 
@@ -40,55 +41,44 @@ class _Batch(Message):
 
 
 class Sync:
-    """`run` works until `stop`."""
+    """It works while its ``worker`` is entered."""
 
     def __init__(self, node: str, records: Records, links: Links) -> None:
         self._node, self._records, self._links = node, records, links
-        self._due: set[str] = set()
-        self._news = self._stopped = False
-        self._changed = threading.Condition()
+        self._lock, self._due, self._news, self._round_at = threading.Lock(), set[str](), False, 0.0
+        self.worker = Worker("compare records with other nodes", self._compare_with_peers, _EVERY_S)
         links.handlers |= {_COMPARE: self._compare, _FETCH: self._fetch, _NOTICE: self._notice}
 
     def announce(self) -> None:
         """Have every peer fetch from this node."""
-        with self._changed:
+        with self._lock:
             self._news = True
-            self._changed.notify()
+        self.worker.wake()
 
     def fetch_from(self, node: str) -> None:
-        with self._changed:
+        with self._lock:
             self._due.add(node)
-            self._changed.notify()
+        self.worker.wake()
 
     def send_roster(self, nodes: Iterable[str]) -> None:
-        """The last words before links are cut, from which a node learns that it was removed."""
+        """Call it before links are cut: a node learns from it that it was removed."""
         self._links.ask(nodes, _NOTICE, _Batch(records=self._records.roster.entries).encode(), _NOTICE_S)
 
-    def stop(self) -> None:
-        with self._changed:
-            self._stopped = True
-            self._changed.notify()
-
-    def run(self) -> None:
-        next_round = 0.0
-        while not self._stopped:
-            with self._changed:
-                self._changed.wait_for(
-                    lambda: self._due or self._news or self._stopped, next_round - time.monotonic()
-                )
-                due, news, self._due, self._news = self._due, self._news, set(), False
-            alive = sorted(self._links.alive)
-            if time.monotonic() >= next_round:
-                due |= set(random.sample(alive, min(_FAN_OUT, len(alive))))
-                next_round = time.monotonic() + _EVERY_S
-            question = _Compare(digest=self._records.digest, fetch_from=self._node if news else None)
-            asked = (set(alive) if news else due) & self._records.roster.members.keys()
-            for node, index in self._links.ask(asked, _COMPARE, question.encode(), _COMPARE_S).items():
-                try:
-                    self._catch_up(node, _Index.model_validate_json(index))
-                except ValueError as error:
-                    reason = error if isinstance(error, HearaboutsError) else "its answer is malformed"
-                    _log.error("cannot take records from node %.8s: %s", node, reason)
+    def _compare_with_peers(self) -> None:
+        with self._lock:
+            due, news, self._due, self._news = self._due, self._news, set(), False
+        alive = sorted(self._links.alive)
+        if time.monotonic() >= self._round_at:
+            due |= set(random.sample(alive, min(_FAN_OUT, len(alive))))
+            self._round_at = time.monotonic() + _EVERY_S
+        question = _Compare(digest=self._records.digest, fetch_from=self._node if news else None)
+        asked = (set(alive) if news else due) & self._records.roster.members.keys()
+        for node, index in self._links.ask(asked, _COMPARE, question.encode(), _COMPARE_S).items():
+            try:
+                self._catch_up(node, _Index.model_validate_json(index))
+            except ValueError as error:
+                reason = error if isinstance(error, HearaboutsError) else "its answer is malformed"
+                _log.error("cannot take records from node %.8s: %s", node, reason)
 
     def _catch_up(self, node: str, index: _Index) -> None:
         held = self._records.held

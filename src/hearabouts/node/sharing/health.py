@@ -26,7 +26,7 @@ def _state(topology: Topology, holding: Holding, reachable: Collection[str]) -> 
 
 
 def site_floors(
-    topology: Topology, me: str, alive: set[str], own: list[dict[str, Any]]
+    topology: Topology, me: str, reachable: set[str], own: list[dict[str, Any]]
 ) -> list[dict[str, Any]]:
     """This node's ``own`` floors as they are now, and the others' as last published."""
     floors: dict[FloorKey, dict[str, Any]] = {
@@ -36,20 +36,12 @@ def site_floors(
     }
     for key, holdings in topology.floors.items():
         for holding in (each for each in holdings if each.node != me):
-            new: dict[str, Any] = {
-                "building": key[0],
-                "floor": key[1],
-                "has_plan": False,
-                "scans": 0,
-                "model": holding.model,
-            }
-            floor = floors.setdefault(key, new | {"here": False, "nodes": [], "state": "up"})
+            empty = {"building": key[0], "floor": key[1], "has_plan": False, "scans": 0, "here": False}
+            floor = floors.setdefault(key, {**empty, "model": holding.model, "nodes": [], "state": "up"})
             floor["scans"] += holding.scans
             floor["has_plan"] |= holding.has_plan
             floor["nodes"].append(topology.names[holding.node])
-            floor["state"] = min(
-                floor["state"], _state(topology, holding, alive | {me}), key=_WORST_FIRST.index
-            )
+            floor["state"] = min(floor["state"], _state(topology, holding, reachable), key=_WORST_FIRST.index)
     return [floors[key] for key in sorted(floors)]
 
 

@@ -39,6 +39,8 @@ _REPEAT_S = 30.0
 
 
 class Joined(Reach):
+    """Wires the parts of `sharing` to one open mesh. Their threads run inside `working`."""
+
     def __init__(self, node: "Node", mesh: Mesh) -> None:
         super().__init__(node.site, node.learner)
         self._node, self._mesh, self._opened = node, mesh, time.monotonic()
@@ -46,10 +48,8 @@ class Joined(Reach):
         self._topologies = topologies = TopologyCache(mesh.records, node.settings.method)
         self._holdings = Holdings(mesh, topologies, site, learner)
         self._copies = Copies(mesh, topologies, learner, node.database.folder, node.scratch)
-        self._locating, self._unlabelled = (
-            Locating(mesh, learner, self._copies),
-            UnlabelledScans(mesh, learner),
-        )
+        self._locating = Locating(mesh, learner, self._copies)
+        self._unlabelled = UnlabelledScans(mesh, learner)
         self._outbox = Outbox(mesh, topologies, site, learner)
         self._handover = Handover(mesh, topologies, site, self._outbox)
         self._roaming = Roaming(mesh, node.devices, node.tokens, node.settings.away_after_s)
@@ -94,10 +94,9 @@ class Joined(Reach):
     def weigh(self, scans: Sequence[Scan]) -> list[Finding]:
         if not self.asks_others:
             return super().weigh(scans)
+        advance, teach = self._locating.advance, self._unlabelled.teach
         return [
-            Finding(
-                each.verdict.fix, partial(self._locating.advance, each), partial(self._unlabelled.teach, each)
-            )
+            Finding(each.verdict.fix, partial(advance, each), partial(teach, each))
             for each in self._ask(scans)
         ]
 
@@ -130,7 +129,7 @@ class Joined(Reach):
             super().add_floor(key)
 
     def floors(self) -> list[dict[str, Any]]:
-        return site_floors(self.topology, self._mesh.id, self._mesh.alive(), super().floors())
+        return site_floors(self.topology, self._mesh.id, self._mesh.reachable(), super().floors())
 
     def plans(self) -> dict[FloorKey, "Plan"]:
         drawn = {key: layout["plan"] for key in self.topology.floors if (layout := self.layout(key))}
@@ -149,9 +148,9 @@ class Joined(Reach):
 
     def relay(self, key: FloorKey, request: bytes, *, writing: bool) -> bytes:
         """The answer of `Node.on_relay` at the first node that holds the floor and is up."""
-        for node in [each for each in self.holders(key) if each in self._mesh.alive()][:1]:
-            if answer := self._relay.send(node, request, writing=writing):
-                return answer
+        up = [node for node in self.holders(key) if node in self._mesh.alive()]
+        if up and (answer := self._relay.send(up[0], request, writing=writing)):
+            return answer
         raise Unavailable(f"the node for {floor_label(key)} is not answering")
 
     def nodes(self) -> list[dict[str, Any]]:
@@ -178,7 +177,7 @@ class Joined(Reach):
         return frozenset(rivals & alive), bool(rivals - alive) and time.monotonic() // _REPEAT_S
 
     def problems(self) -> list[str]:
-        return [*floor_problems(self.topology, self._mesh.alive() | {self._mesh.id}), *self._own_problems()]
+        return [*floor_problems(self.topology, self._mesh.reachable()), *self._own_problems()]
 
     def _ask(self, scans: Sequence[Scan]) -> Iterator[Outcome]:
         given = scans[0] if len(scans) == 1 else Scans.from_records(scans)
@@ -201,9 +200,8 @@ class Joined(Reach):
         )
         self._holdings.publish()
         self._site.anchors_elsewhere = {
-            key: holding.anchor
-            for key, holdings in self.topology.floors.items()
-            for holding in reversed(holdings)
+            holding.key: holding.anchor
+            for holding in reversed(self.topology.holdings)  # so that the owner's counts
             if holding.anchor and holding.node != me
         }
 

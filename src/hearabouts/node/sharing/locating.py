@@ -109,7 +109,7 @@ class Locating:
 
     def _gather(self, topology: Topology, inquiry: Inquiry) -> tuple[list[Reply], dict[Part, str]]:
         """Each part's reply from the first node that gives one, and which node that was."""
-        reachable = self._mesh.alive() | {self._mesh.id}
+        reachable = self._mesh.reachable()
         untried = {
             part: [node for node in topology.answerers(topology.parts[part]) if node in reachable]
             for part in inquiry.requests

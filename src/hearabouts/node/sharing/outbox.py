@@ -94,7 +94,7 @@ class Outbox:
 
     def delete(self, which: Selection) -> tuple[int, set[str]]:
         """How many were deleted, and the nodes that took part. Outboxes go first, so that none slips by."""
-        nodes, deleted = self._mesh.alive() | {self._mesh.id}, 0
+        nodes, deleted = self._mesh.reachable(), 0
         for topic in (_RECALL, _DELETE):
             answers = self._mesh.ask(nodes, topic, json.dumps(vars(which)).encode(), _PATIENCE_S)
             nodes, deleted = set(answers), deleted + sum(map(int, answers.values()))
@@ -116,7 +116,7 @@ class Outbox:
         with self._sending:
             sent = {
                 node: rows
-                for node in nodes & (self._mesh.alive() | {self._mesh.id})
+                for node in nodes & self._mesh.reachable()
                 if (rows := self._database.query(sql, (node, _AT_ONCE)))
             }
             payloads = {

@@ -105,6 +105,7 @@ class Roaming:
         self._owe(self._mesh.alive(), [name])
 
     def _owe(self, nodes: Collection[str], names: Collection[str]) -> None:
+        """Have these devices' states sent to these nodes."""
         with self._lock:
             for node in nodes:
                 self._untold.setdefault(node, set()).update(names)
@@ -148,14 +149,14 @@ class Roaming:
             lock = self._devices.lock(name)
             if self._tokens.enrolled(name) and lock.acquire(blocking=False):
                 try:
-                    self._weigh(name, state)
+                    self._reconcile(name, state)
                 finally:
                     lock.release()
             else:
                 again.append(name)
         return json.dumps(again).encode()
 
-    def _weigh(self, name: str, state: _State) -> None:
+    def _reconcile(self, name: str, state: _State) -> None:
         own, version = self._devices.get(name), self._versions.get(name, _NONE)
         if not (own and own.time):
             self._adopt(name, state)
@@ -174,14 +175,13 @@ class Roaming:
         track = shifted(Track.from_dict(state.track), moment) if state.track else None
         device = Device(
             name,
-            state.fix,
-            moment,
-            {},
-            track,
-            state.throttled,
-            state.ids or before.ids,
-            before.lists,
-            state.heard,
+            fix=state.fix,
+            time=moment,
+            track=track,
+            throttled=state.throttled,
+            ids=state.ids or before.ids,
+            lists=before.lists,
+            heard_elsewhere=state.heard,
         )
         self._devices.put(device)
         self._note_age(device)

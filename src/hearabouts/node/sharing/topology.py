@@ -5,7 +5,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from hearabouts.locator.shards import Part, Router, Summary, Zone
 from hearabouts.node.mesh.records import Records
@@ -22,6 +24,8 @@ from hearabouts.node.site import Row
 from hearabouts.scans import FloorKey
 
 __all__ = ["Topology", "TopologyCache"]
+
+_Entry = TypeVar("_Entry", bound=BaseModel)
 
 _log = logging.getLogger(__name__)
 
@@ -56,11 +60,8 @@ class Topology:
         return self.assignees(key, row) or [holding.node for holding in self.floors.get(key, [])[:1]]
 
     def assignees(self, key: FloorKey, row: Row) -> list[str]:
-        return [
-            node
-            for node, zone in self.assignments.get(key, {}).items()
-            if not zone or row.x is None or row.y is None or zone.depth_m(row.x, row.y) >= 0
-        ]
+        zones = self.assignments.get(key, {})
+        return [node for node, zone in zones.items() if not zone or zone.holds((row.x, row.y))]
 
 
 class TopologyCache:
@@ -71,41 +72,38 @@ class TopologyCache:
         self._read: dict[str, dict[str, tuple[bytes, Any]]] = defaultdict(dict)
         self._routed: list[tuple[Part, Summary]] = []
         self._router = Router([])
-        self._latest = records.digest, self._draw()
+        self._latest = records.digest, self._build()
 
     @property
     def current(self) -> Topology:
         if self._latest[0] != self._records.digest:
             with self._lock:
                 if self._latest[0] != (digest := self._records.digest):
-                    self._latest = digest, self._draw()
+                    self._latest = digest, self._build()
         return self._latest[1]
 
-    def _draw(self) -> Topology:
+    def _build(self) -> Topology:
         names = {node: entry.name for node, entry in self._records.roster.members.items()}
-        summaries: dict[str, Summary | None] = self._space(SUMMARIES, Summary.from_bytes)
         assignments = {
             each.key: zones
-            for each in filter(None, self._space(ASSIGNMENTS, Assignment.model_validate_json).values())
+            for each in self._readable(ASSIGNMENTS, Assignment).values()
             if (zones := {node: zone for node, zone in each.zones.items() if node in names})
         }
         floors: dict[FloorKey, list[Holding]] = {}
         for holding in sorted(
-            filter(None, self._space(HOLDINGS, Holding.model_validate_json).values()),
+            (each for each in self._readable(HOLDINGS, Holding).values() if each.node in names),
             key=lambda h: (h.key, h.node not in assignments.get(h.key, ()), -h.scans, not h.has_plan, h.node),
         ):
-            if holding.node in names:
-                floors.setdefault(holding.key, []).append(holding)
+            floors.setdefault(holding.key, []).append(holding)
+        summaries = self._space(SUMMARIES, Summary.from_bytes)
         parts, unusable, routed = {}, [], []
         for key, holdings in floors.items():
             usable = []
-            for holding in (each for each in holdings if each.id in summaries):
-                if (summary := summaries[holding.id]) and (summary.method, summary.floor) == (
-                    self._method,
-                    key,
-                ):
+            for holding in holdings:
+                summary = summaries.get(holding.id)
+                if summary and (summary.method, summary.floor) == (self._method, key):
                     usable.append((holding, summary))
-                else:
+                elif holding.id in summaries:
                     unusable.append(holding)
             # Two nodes that each hold a floor compete as its zones do, which only auto has.
             for holding, summary in (usable := usable if self._method == "auto" else usable[:1]):
@@ -113,8 +111,7 @@ class TopologyCache:
                 part = Part(*key, f"{names[holding.node]} ({holding.node[:8]})" if zoned else "")
                 parts[part] = holding
                 routed.append((part, summary))
-        nodes = self._space(NODES, NodeInfo.model_validate_json)
-        nodes = {node: info for node, info in nodes.items() if info and node in names}
+        nodes = {node: info for node, info in self._readable(NODES, NodeInfo).items() if node in names}
         return Topology(names, floors, assignments, nodes, parts, unusable, self._route(routed))
 
     def _route(self, routed: list[tuple[Part, Summary]]) -> Router:
@@ -123,7 +120,10 @@ class TopologyCache:
             self._routed = routed
         return self._router
 
-    def _space(self, space: str, read: Callable[[bytes], Any]) -> dict[str, Any]:
+    def _readable(self, space: str, kind: type[_Entry]) -> dict[str, _Entry]:
+        return {key: entry for key, entry in self._space(space, kind.model_validate_json).items() if entry}
+
+    def _space(self, space: str, read: Callable[[bytes], _Entry]) -> dict[str, _Entry | None]:
         """None stands for a record that cannot be read."""
         before, now = self._read[space], {}
         for key, value in self._records.items(space).items():
