@@ -62,6 +62,7 @@ def test_a_scan_survives_its_json_form():
         ({"x": 1}, "both x and y"),
         ({"x": np.inf, "y": 0}, "positions are metres"),
         ({"time": "noon"}, "ISO 8601"),
+        ({"time": "0001-01-01T00:00:00+01:00"}, "ISO 8601"),
         ({"floor": [2]}, "must be text"),
         ({"partial": "yes"}, "true or false"),
         ({"info": {"a": 5}}, "info must map"),
@@ -123,3 +124,22 @@ def test_an_amended_scan_is_checked_and_leaves_the_first_alone():
     assert scan.room == "hall"
     with pytest.raises(HearaboutsError, match="both x and y"):
         scan.amended(x=1)
+
+
+def test_a_far_time_fits_in_a_frame():
+    frame = Scans.from_records([{"rssi": {}, "time": "2300-01-01T00:00:00.5Z"}, {}]).to_frame()
+    assert frame["time"][0].isoformat() == "2300-01-01T00:00:00.500000+00:00"
+    assert frame["time"].isna().tolist() == [False, True]
+
+
+def test_each_scan_of_a_table_has_checked_labels_and_its_own_info():
+    heard = Readings.from_mappings([{"a": -61}, {"b": -70}])
+    scans = Scans.build(heard, room=[" hall ", ""], info={"a": {"mhz": 2437, "other": 1}})
+    assert list(scans) == [Scan({"a": -61}, room="hall", info={"a": {"mhz": 2437}}), Scan({"b": -70})]
+    with pytest.raises(HearaboutsError, match="positions are metres"):
+        Scans.build(heard, xy=np.inf)[0]
+
+
+def test_stored_readings_must_be_dbm():
+    with pytest.raises(ValueError, match="inconsistent"):
+        Readings.from_mappings([{"a": 62}]).check()

@@ -156,6 +156,12 @@ def test_an_endless_line_is_refused(refusal):
     assert "characters in a line" in refusal(gzip.compress(b"a" * 12_000_000))
 
 
+@pytest.mark.parametrize("start", ["", "\ufeff", "\n "])
+def test_json_on_one_line_may_be_longer_than_a_row(read, monkeypatch, start):
+    monkeypatch.setattr(Limit.LINE_LENGTH, "most", 10)
+    assert read(start + json.dumps(RECORDS)) == RECORDS
+
+
 def test_memory_follows_the_readings():
     rows, columns = 10_000, 3_000
     header = ",".join(f"ap{column}" for column in range(columns))

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hearabouts import HearaboutsError, Plan, read_plan, read_scans
-from hearabouts.formats.splitting import split_plain
+from hearabouts.formats import splitting
 
 sys.path.append(str(Path(__file__).parent))
 from mutations import KINDS, attempt
@@ -29,10 +29,12 @@ CELLS = st.sampled_from(["", "100", "abcdefgh", "abcdefghi", "abcdefgé", "€" 
 )
 
 
-@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), min_size=1), st.sampled_from([0, 12]))
-def test_the_fast_split_is_pythons(rows, fillers):
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), min_size=1), st.sampled_from([0, 12]), st.booleans())
+def test_the_fast_split_is_pythons(rows, fillers, hashes_clash):
     rows = [row + ["100"] * fillers for row in rows]
-    block = split_plain("".join(",".join(row) + "\n" for row in rows), ",", 3 + fillers, 1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splitting, "_HASH_WEIGHTS", splitting._HASH_WEIGHTS * (not hashes_clash))
+        block = splitting.split_plain("".join(",".join(row) + "\n" for row in rows), ",", 3 + fillers, 1)
     assert np.array(block.texts.tolist())[block.dense()].tolist() == [
         [c.strip() for c in row] for row in rows
     ]

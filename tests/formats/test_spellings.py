@@ -133,7 +133,18 @@ def test_one_clear_date_settles_the_others(read):
     assert read("time,ap1\n01/02/2027,-61\n13/02/2027,-61\n")[0]["time"] == "2027-02-01T00:00:00Z"
 
 
-@pytest.mark.parametrize("time", ["02/13/2027", "now", "May", "31/02/2027", "2027-01-05 09:30 CET"])
+@pytest.mark.parametrize(
+    "time",
+    [
+        "02/13/2027",
+        "now",
+        "May",
+        "31/02/2027",
+        "2027-01-05 09:30 CET",
+        "9999-12-31",
+        "0001-01-01T00:00+01:00",
+    ],
+)
 def test_a_bad_time_is_refused(refusal, time):
     assert f"line 3, column time: '{time}'" in refusal(f"time,ap1\n13/02/2027,-61\n{time},-61\n")
 

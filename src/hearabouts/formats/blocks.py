@@ -20,7 +20,7 @@ STRINGS = np.dtypes.StringDType()  # a quarter of the size of Python's
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Cell ``i``, counted along the rows, holds ``texts[codes[i]]``."""
+    """Cell ``i``, counted along the rows, holds ``texts[codes[i]]``. A text may be unused, or there twice."""
 
     width: int
     lines: Ints  # (rows,) where each row is in the source
@@ -63,9 +63,10 @@ class Block:
 
     def filled(self) -> Bools:
         """Which rows have any text."""
-        if (written := self.texts != "").all():
-            return np.ones(len(self.lines), dtype=bool)
-        return np.asarray(written.take(self.dense()).any(axis=1))
+        written: Bools = self.texts != ""
+        filled = written.take(self.column(0))
+        filled[~filled] = written.take(self.dense()[~filled]).any(axis=1)
+        return filled
 
     def take(self, rows: Bools) -> "Block":
         return Block(self.width, self.lines[rows], self.texts, self.dense()[rows].ravel())

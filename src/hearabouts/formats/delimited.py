@@ -24,7 +24,9 @@ def read_delimited(pieces: Iterator[str], notes: list[str]) -> Table:
     first = io.StringIO(next(pieces))
     head = list(islice(first, HEAD_ROWS))
     Limit.COLUMNS.check(max(line.count(mark) for line in head or [""] for mark in _SEPARATORS))
-    heads = {mark: _head_rows(head, mark) for mark in _SEPARATORS}
+    # The separators that do not occur all give one column, and the tab stands for them.
+    marks = [mark for mark in _SEPARATORS if mark == "\t" or any(mark in line for line in head)]
+    heads = {mark: _head_rows(head, mark) for mark in marks}
     separator = max(heads, key=lambda mark: _fit(heads[mark]))
     table, header_line = table_under(heads[separator], notes)
 
@@ -74,7 +76,7 @@ class _Body:
 
     def blocks(self, pieces: Iterator[str]) -> Iterator[Block]:
         for piece in pieces:
-            if not piece.strip("\n"):
+            if not piece.lstrip("\n"):
                 self.line += len(piece)
                 continue
             block = None if '"' in piece else split_plain(piece, self.separator, self.width, self.line + 1)

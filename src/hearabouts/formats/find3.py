@@ -12,6 +12,7 @@ from typing import Any, Self
 from hearabouts.errors import HearaboutsError
 from hearabouts.scans.names import label_text
 from hearabouts.scans.readings import STRONGEST_DBM, UNHEARD_DBM
+from hearabouts.scans.scan import LATEST_S
 
 __all__ = ["RADIOS", "Fingerprint", "folded", "is_fingerprint", "scan_record"]
 
@@ -22,7 +23,6 @@ _OLD_READINGS = "wifi-fingerprint"
 _OLD_NAMES = {"f": "group", "d": "username", "l": "location", "t": "timestamp"}
 _ESP_READINGS = 5  # the ESP client cuts its list off where a buffer of 256 bytes is full
 _EARLIEST_S = 1e9  # 2001; a time before it is an uptime, not a date
-_LATEST_S = 1e11  # the year 5138; a time past it is in a smaller unit
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _seconds(t: object) -> float | None:
     """FIND3 asks for milliseconds, but is also sent seconds, nanoseconds, an uptime and 0."""
     if t is None:
         return None
-    if isinstance(t, bool) or not isinstance(t, int | float) or not 0 <= t < _LATEST_S * 1e9:
+    if isinstance(t, bool) or not isinstance(t, int | float) or not 0 <= t < LATEST_S * 1e9:
         raise HearaboutsError(f"t must be a Unix time in milliseconds, not {t!r:.40}")
-    seconds = next(t / unit for unit in (1, 1e3, 1e6, 1e9) if t < _LATEST_S * unit)
+    seconds = next(t / unit for unit in (1, 1e3, 1e6, 1e9) if t < LATEST_S * unit)
     return seconds if seconds >= _EARLIEST_S else None

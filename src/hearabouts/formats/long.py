@@ -96,7 +96,9 @@ def _groups(keys: Iterable[NDArray[Any]], rows: int) -> Ints:
     for key in keys:
         for values in key.reshape(rows, -1).T:
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            groups = pd.factorize(groups * len(distinct) + codes)[0]
+            groups, combinations = pd.factorize(groups * len(distinct) + codes)
+            if len(combinations) == rows:
+                return groups
     return groups
 
 

@@ -1,6 +1,7 @@
 """From a file or a DataFrame to `Scans`."""
 
 import os
+from collections.abc import Mapping
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from hearabouts.errors import HearaboutsError
@@ -32,27 +33,25 @@ def read_scans(source: Source, **options: Any) -> Scans:
     :param sheet: the name of the sheet to read from a workbook.
     :param encoding: the text's encoding, such as ``"cp1252"``.
     """
-    return read_survey(source, **options)[0]
+    return _read(source, options, [])[0]
 
 
 def read_survey(source: Source, **options: Any) -> tuple[Scans, ReadReport]:
     """As `read_scans`, with a report of what was read, ignored and decided."""
+    notes: list[str] = []
+    scans, ignored = _read(source, options, notes)
+    return scans, ReadReport.of(source_name(source), scans, ignored, notes)
+
+
+def _read(source: Source, options: Mapping[str, Any], notes: list[str]) -> tuple[Scans, list[str]]:
     from hearabouts.formats.dispatch import read_source  # here, because it imports pandas
 
     checked = ReadOptions.of(options)
     name = source_name(source)
-    notes: list[str] = []
     try:
-        scans, ignored = read_source(source, name, checked, notes)
+        return read_source(source, name, checked, notes)
     except HearaboutsError as error:
         raise HearaboutsError(f"{name}: {error}") from None
-    for field in ("building", "floor"):
-        blank = getattr(scans, field)[scans.labelled] == ""
-        if blank.any() and not blank.all():
-            notes.append(
-                f"labelled scans with no {field}, which make a {field} of their own: {blank.sum():,}"
-            )
-    return scans, ReadReport.of(name, scans, ignored, notes)
 
 
 def source_name(source: object) -> str:

@@ -37,6 +37,13 @@ class ReadReport:
     def of(cls, source: str, scans: Scans, ignored: Sequence[str], notes: Sequence[str]) -> Self:
         labelled = scans.labelled
         floors = set(zip(scans.building[labelled].tolist(), scans.floor[labelled].tolist(), strict=True))
+        for field in ("building", "floor"):
+            blank = (getattr(scans, field)[labelled] == "").sum()
+            if 0 < blank < labelled.sum():
+                notes = [
+                    *notes,
+                    f"labelled scans with no {field}, which make a {field} of their own: {blank:,}",
+                ]
         heard = scans.readings.heard_transmitters()
         return cls(
             source, len(scans), len(heard), len(floors), int(labelled.sum()), tuple(ignored), tuple(notes)

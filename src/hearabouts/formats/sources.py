@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,9 +16,10 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.formats.limits import Limit
 from hearabouts.formats.options import option
 
-__all__ = ["Content", "opened", "text_pieces"]
+__all__ = ["PIECE", "Content", "decoded", "opened", "text_pieces"]
 
 PIECE = 1 << 20  # small enough for the processor's cache, large enough to hide NumPy's cost per call
+_OPENS_JSON = re.compile(r"[\s\ufeff]*[\[{]")
 _GZIP = b"\x1f\x8b"
 # A survey has too few letters for a guess from its language, which garbles even valid UTF-8. So the choice
 # is among these, by which of them decodes the text.
@@ -78,15 +80,14 @@ def text_pieces(content: Content, encoding: str | None, notes: list[str]) -> Ite
     lines = 0
     try:
         while piece := text.read(PIECE):
-            limit = Limit.JSON_LENGTH if piece[0] in "[{" else Limit.LINE_LENGTH
+            limit = Limit.JSON_LENGTH if _OPENS_JSON.match(piece) else Limit.LINE_LENGTH
             piece += text.readline(limit.most + 1)
             if not piece.endswith("\n"):
                 piece += "\n"
             limit.check(len(piece) - piece.rfind("\n", 0, -1) - 2)  # only the last line can be so long
             lines += piece.count("\n")
             Limit.LINES.check(lines)
-            # Joined files have a byte-order mark at each seam, and fixed-width exports pad with NULs.
-            yield piece.replace("\ufeff", "").replace("\0", "")
+            yield _plain(piece)
     except UnicodeError:
         raise HearaboutsError(
             f"the text after line {lines:,} is not all {encoding}; "
@@ -94,11 +95,25 @@ def text_pieces(content: Content, encoding: str | None, notes: list[str]) -> Ite
         ) from None
 
 
+def decoded(content: bytes) -> str:
+    """A whole file's text, or nothing if it is not text."""
+    return _plain(str(_detected(content) or ""))
+
+
+def _plain(text: str) -> str:
+    """Joined files have a byte-order mark at each seam, and fixed-width exports pad with NULs."""
+    return (text.replace("\0", "") if "\0" in text else text).replace("\ufeff", "")
+
+
+def _detected(content: bytes) -> charset_normalizer.CharsetMatch | None:
+    return charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best()
+
+
 def _encoding_of(head: bytes, notes: list[str]) -> str:
     end = len(head)
     if end > PIECE:  # end the sample before a separator, and so between two characters in any encoding
         end = next((end for end in range(PIECE, 0, -4) if head[end] < ord("0")), PIECE)
-    match = charset_normalizer.from_bytes(head[:end], cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best()
+    match = _detected(head[:end])
     otherwise = f"name its encoding, as in {option('encoding', 'cp1251')}"
     if match is None:
         raise HearaboutsError(f"it is not CSV, TSV, JSON or xlsx; if it is text after all, {otherwise}")

@@ -13,13 +13,15 @@ from hearabouts.formats.blocks import SPARSE_FROM, STRINGS, Block, make_block
 __all__ = ["split_plain"]
 
 _WORD = 8  # bytes in a uint64
-_FIRST_BYTES = np.array([(1 << 8 * size) - 1 for size in range(_WORD + 1)], dtype=np.uint64)
-_LONGEST = 64 * _WORD  # each word costs a pass, so a piece with a longer cell is split the general way
+_LONGEST = 64 * _WORD  # a piece with a longer cell is split the general way
+# By size, the mask that keeps so many bytes of a word. A cell that is longer than a word keeps none.
+_MASKS = np.array([*((1 << 8 * size) - 1 for size in range(_WORD + 1)), 0], dtype=np.uint64)
+_HASH_WEIGHTS = np.cumprod(np.full(_LONGEST // _WORD, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
 
 def split_plain(piece: str, separator: str, width: int, first_line: int) -> Block | None:
     """None if the rows are uneven, or a cell is long."""
-    text = b"\n" + piece.encode() + bytes(_LONGEST + _WORD)
+    text = b"".join([b"\n", piece.encode(), bytes(_WORD + 1)])
     data = np.frombuffer(text, dtype=np.uint8)
     newline = data == ord("\n")
     edge = newline | (data == ord(separator))
@@ -48,35 +50,39 @@ def split_plain(piece: str, separator: str, width: int, first_line: int) -> Bloc
 
 
 def _distinct_cells(text: bytes, edges: Ints, sizes: Ints) -> tuple[Ints, NDArray[Any]]:
-    """Each cell's number, and the texts by number. Cells are compared as integers, eight bytes at a time."""
-    words = np.ndarray(
-        len(text) - _WORD, dtype="<u8", buffer=text, offset=1, strides=(1,)
-    )  # one after each byte
-
-    def numbered(at: Ints, left: Ints) -> tuple[Ints, NDArray[Any]]:
-        return pd.factorize(words[at] & _FIRST_BYTES.take(left, mode="clip"), size_hint=1 << 12)
-
-    codes, keys = numbered(edges, sizes)
-    spelled = keys[:, None]  # the words of each distinct beginning
-    texts = [spelled]
+    """Each cell's number, and the texts by number. Cells are compared as integers, a word at a time."""
+    keys = _words(text, edges, 1)[:, 0] & _MASKS.take(sizes, mode="clip")
+    codes, distinct = pd.factorize(keys, size_hint=1 << 12)
+    texts = [_spelled(distinct[:, None])]
     longer = np.flatnonzero(sizes > _WORD)
-    edges, sizes, beginnings = edges[longer], sizes[longer], codes[longer]
-    while len(longer):
-        edges, sizes = edges + _WORD, sizes - _WORD
-        found, keys = numbered(edges, sizes)
-        beginnings, pairs = pd.factorize(beginnings * len(keys) + found, size_hint=1 << 12)
-        spelled = np.column_stack([spelled[pairs // len(keys)], keys[pairs % len(keys)]])
-        codes[longer] = beginnings + sum(map(len, texts))
-        texts.append(spelled)
-        more = np.flatnonzero(sizes > _WORD)
-        longer, edges, sizes, beginnings = longer[more], edges[more], sizes[more], beginnings[more]
+    lengths = (sizes[longer] + _WORD - 1) // _WORD
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
+        cells = longer[lengths == length]
+        words = _words(text, edges[cells], length)
+        words[:, -1] &= _MASKS.take(sizes[cells] - _WORD * (length - 1))
+        found, distinct = _distinct_rows(words)
+        codes[cells] = found + sum(map(len, texts))
+        texts.append(_spelled(distinct))
+    return codes, np.concatenate(texts)
 
-    # A mere beginning is no cell's text, and may end within a character.
-    used = np.zeros(sum(map(len, texts)), dtype=bool)
-    used[codes] = True
-    kept = np.split(used, np.cumsum([len(each) for each in texts[:-1]], dtype=int))
-    cells = [
-        each[rows].astype("<u8").view(f"S{_WORD * each.shape[1]}").ravel().astype(STRINGS)
-        for each, rows in zip(texts, kept, strict=True)
-    ]
-    return (np.cumsum(used, dtype=np.int32) - 1).take(codes), np.concatenate(cells)
+
+def _words(text: bytes, edges: Ints, length: int) -> NDArray[np.uint64]:
+    """(edges, length) the words that follow each edge."""
+    size = _WORD * length
+    windows = np.ndarray(len(text) - size, dtype=f"V{size}", buffer=text, offset=1, strides=(1,))
+    return windows[edges].view("<u8").reshape(-1, length)
+
+
+def _distinct_rows(words: NDArray[np.uint64]) -> tuple[Ints, NDArray[np.uint64]]:
+    """Each row's number, and the rows by number. A row whose hash is another's gets a number to itself."""
+    hashes = (words ^ words >> 32) @ _HASH_WEIGHTS[: words.shape[1]]
+    codes, keys = pd.factorize(hashes, size_hint=1 << 12)
+    examples = np.empty(len(keys), dtype=np.intp)
+    examples[codes] = np.arange(len(codes))
+    clashes = np.flatnonzero(words != words.take(examples.take(codes), axis=0)) // words.shape[1]
+    codes[clashes] = len(keys) + np.arange(len(clashes))
+    return codes, words.take(np.concatenate([examples, clashes]), axis=0)
+
+
+def _spelled(words: NDArray[np.uint64]) -> NDArray[Any]:
+    return words.astype("<u8").view(f"S{_WORD * words.shape[1]}").ravel().astype(STRINGS)

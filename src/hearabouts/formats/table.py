@@ -99,10 +99,10 @@ class Table:
         parts = [np.empty(0, dtype=np.int32)]
         for block in self.blocks:
             codes, used = pd.factorize(block.column(index))
-            parts.append((codes + len(texts)).astype(np.int32))
-            texts += block.texts.take(used).tolist()
+            parts.append(np.add(codes, len(texts), dtype=np.int32))
+            texts += block.texts[used].tolist()
         merged, distinct = pd.factorize(np.array(texts, dtype=object))
-        return Column(self, self.title(index), distinct.tolist(), merged[np.concatenate(parts)])
+        return Column(self, self.title(index), distinct.tolist(), merged.take(np.concatenate(parts)))
 
     def title(self, index: int) -> str:
         """A column's name for people."""

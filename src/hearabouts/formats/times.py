@@ -14,13 +14,14 @@ from hearabouts.formats.layout import Layout
 from hearabouts.formats.numerals import MISSING, parse_number, read_numbers, tidy
 from hearabouts.formats.options import ReadOptions, column_option, option
 from hearabouts.formats.table import Column
+from hearabouts.scans.scan import LATEST_S
 
 __all__ = ["read_times"]
 
 _DAY_S = 86_400
 _SERIAL_1970 = 25_569  # a spreadsheet counts days from the end of 1899
 _SERIALS = (40_179, 55_153)  # 2010 to 2050
-_LATEST_S = 1e11  # the year 5138; a larger count is in a finer unit
+_EARLIEST_S = datetime.min.replace(tzinfo=UTC).timestamp()
 _PACKED = re.compile(r"(20\d\d[01]\d[0-3]\d)(?:([0-2]\d[0-5]\d[0-5]\d)(\d{3})?)?")
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?")
 _IN_DIGITS = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)[.,]?(.*)")
@@ -32,10 +33,13 @@ def read_times(layout: Layout) -> Floats:
     columns = [layout.column(role) for role in ("date", "time") if role in layout.roles]
     if len(columns) == 2 and any(_CLOCK.fullmatch(text.upper()) for text in columns[1].texts):
         day, clock = (_seconds(column, layout.options, "") for column in columns)
-        return day + np.nan_to_num(clock)
-    return _seconds(
-        columns[-1], layout.options, layout.header("time" if "time" in layout.roles else "date").unit
-    )
+        seconds = day + np.nan_to_num(clock)
+    else:
+        columns, unit = columns[-1:], layout.header("time" if "time" in layout.roles else "date").unit
+        seconds = _seconds(columns[0], layout.options, unit)
+    if (wild := (seconds < _EARLIEST_S) | (seconds >= LATEST_S)).any():
+        raise columns[0].fault_in(wild, "is too far in the past or the future to be a time")
+    return seconds
 
 
 def _seconds(column: Column, options: ReadOptions, unit: str) -> Floats:
@@ -85,9 +89,7 @@ def _counted(column: Column, options: ReadOptions, unit: str) -> Floats:
         raise column.fault_in(counts > 0, f"may be a spreadsheet's day number or seconds; give {choices}")
     else:
         for _ in ("milliseconds", "microseconds", "nanoseconds"):
-            counts = np.where(counts >= _LATEST_S, counts / 1000, counts)
-    if (wild := (counts >= _LATEST_S) | (counts < -_LATEST_S / 10)).any():
-        raise column.fault_in(wild, "is not a time")
+            counts = np.where(counts >= LATEST_S, counts / 1000, counts)
     return counts
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
-from hearabouts.arrays import chunks
+from hearabouts.arrays import chunks, ranges
 from hearabouts.scans import Readings, Scans
 
 if TYPE_CHECKING:
@@ -47,16 +47,18 @@ def write_wide(scans: Scans, stream: TextIO) -> None:
 
 
 def _cells(readings: Readings) -> list[str]:
-    """Each scan's cell for every transmitter, with a comma before each."""
-    order = np.lexsort((readings.columns, readings.rows))
+    """Each scan's cell for every transmitter, with a comma before each. The digits are set among commas."""
+    width = len(readings.transmitters)
+    commas_before = readings.rows * width + readings.columns + 1
+    order = np.argsort(commas_before)
     levels, codes = np.unique(readings.dbm[order], return_inverse=True)
-    texts, columns = levels.astype(str).astype(object)[codes].tolist(), readings.columns[order].tolist()
-    rows = []
-    for start, stop in pairwise(readings.starts.tolist()):
-        spans = pairwise([-1, *columns[start:stop], len(readings.transmitters) - 1])
-        cells = zip(spans, [*texts[start:stop], ""], strict=True)
-        rows.append("".join(["," * (column - before) + text for (before, column), text in cells]))
-    return rows
+    texts = np.array(levels.astype(str).tolist(), dtype="S")[codes]
+    sizes, digits = np.strings.str_len(texts), texts.view(np.uint8)
+    digits_before = np.concatenate([[0], np.cumsum(sizes)])
+    body = np.full(len(readings) * width + digits_before[-1], ord(","), dtype=np.uint8)
+    body[ranges(commas_before[order] + digits_before[:-1], sizes)] = digits[digits != 0]
+    ends = np.arange(len(readings) + 1) * width + digits_before[readings.starts]
+    return [str(body.data[start:stop], "ascii") for start, stop in pairwise(ends.tolist())]
 
 
 def _inert(cell: object) -> object:

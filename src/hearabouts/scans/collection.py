@@ -1,7 +1,7 @@
 """Many scans, stored by column."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 __all__ = ["TEXT_FIELDS", "Scans"]
 
 _COLUMNS = (*TEXT_FIELDS, "xy", "time", "partial")
-_IN_ORDER = tuple(field.name for field in fields(Scan))[1:-1]  # between rssi and info
 _ROWS_AT_ONCE = 256
 
 
@@ -115,11 +114,15 @@ class Scans:
         return type(self)(self.readings.take(rows), info=self.info, **columns)
 
     def _scans(self, part: slice) -> Iterator[Scan]:
-        columns = {name: getattr(self, name)[part].tolist() for name in (*TEXT_FIELDS, "time", "partial")}
-        columns["x"], columns["y"] = self.xy[part].T.tolist()
-        for rssi, *labels in zip(self.readings.mappings(part), *(columns[n] for n in _IN_ORDER), strict=True):
-            info = {name: self.info[name] for name in rssi if name in self.info} if self.info else {}
-            yield Scan(rssi, *labels, info=info)  # type: ignore[misc]
+        columns = {name: getattr(self, name)[part].tolist() for name in (*TEXT_FIELDS, "partial")}
+        columns = {name: values for name, values in columns.items() if any(values)}
+        columns["time"], (columns["x"], columns["y"]) = self.time[part].tolist(), self.xy[part].T.tolist()
+        heard = self.readings.mappings(part)
+        known = self.info.keys() & set().union(*heard) if self.info else ()
+        facts = Scan({}, info={name: self.info[name] for name in known}).info if known else {}
+        for rssi, labels in zip(heard, zip(*columns.values(), strict=True), strict=True):
+            info = {name: facts[name] for name in rssi if name in facts} if facts else {}
+            yield Scan.of_checked(rssi, info, dict(zip(columns, labels, strict=True)))
 
     @property
     def transmitters(self) -> tuple[str, ...]:
@@ -149,7 +152,7 @@ class Scans:
         if self.positioned.any():
             columns |= {"x": self.xy[:, 0], "y": self.xy[:, 1]}
         if not np.isnan(self.time).all():
-            columns["time"] = pd.to_datetime(self.time, unit="s", utc=True).round("us")
+            columns["time"] = pd.to_datetime(np.round(self.time * 1e6).astype("datetime64[us]"), utc=True)
         if self.partial.any():
             columns["partial"] = self.partial
         levels = pd.DataFrame(self.readings.to_dense(), columns=list(self.transmitters))

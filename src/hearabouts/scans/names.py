@@ -35,7 +35,7 @@ def opted_out(network: object) -> bool:
     return str(network).rstrip().lower().endswith("_nomap")
 
 
-def label_text(value: str | float | None) -> str:
+def label_text(value: object) -> str:
     """A label as text: floor ``2``, ``2.0`` and ``" 2"`` are all ``"2"``, and nothing is ``""``."""
     if value is None or value != value:
         return ""

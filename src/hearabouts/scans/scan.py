@@ -11,12 +11,12 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.scans.names import label_text, transmitter_name
 from hearabouts.scans.readings import NOT_HEARD_MARK, STRONGEST_DBM, UNHEARD_DBM
 
-__all__ = ["MAX_COORDINATE_M", "MAX_READINGS_PER_SCAN", "TEXT_FIELDS", "Info", "Scan"]
+__all__ = ["LATEST_S", "MAX_COORDINATE_M", "MAX_READINGS_PER_SCAN", "TEXT_FIELDS", "Info", "Scan"]
 
 TEXT_FIELDS = ("id", "building", "floor", "room", "device", "track", "period")
 MAX_READINGS_PER_SCAN = 10_000
 MAX_COORDINATE_M = 1e8  # beyond every map projection of the Earth
-_MILLISECONDS_FROM = 1e11  # as seconds this is the year 5138, as milliseconds 1973
+LATEST_S = 1e11  # the year 5138; a larger Unix time is in a finer unit than seconds
 
 Info = Mapping[str, Mapping[str, str | float]]
 """Per transmitter: any of ``kind``, ``mhz``, ``age_ms`` and ``ssid``."""
@@ -54,6 +54,14 @@ class Scan:
         scan._check(changes)
         return scan
 
+    @classmethod
+    def of_checked(cls, rssi: Mapping[str, float], info: Info, labels: Mapping[str, Any]) -> Self:
+        """From readings and info that have passed the checks before. Only the given labels are checked."""
+        scan = object.__new__(cls)
+        vars(scan).update(_BLANK, rssi=rssi, info=info, **labels)
+        scan._check(labels)
+        return scan
+
     def _check(self, names: Iterable[str]) -> None:
         values = vars(self)
         for name in names:
@@ -64,11 +72,12 @@ class Scan:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """From a scan's JSON object, or from a bare ``{transmitter: dBm}``. Unknown fields are ignored."""
-        if not isinstance(data, Mapping):
+        if not isinstance(data, dict | Mapping):
             raise HearaboutsError(f"a scan must be an object with an rssi field, not {data!r:.40}")
         if "rssi" not in data:
-            return cls(data)
-        return cls(data["rssi"], **{name: data[name] for name in _LABELS if data.get(name) is not None})
+            data = {"rssi": data}
+        labels = {name: value for name, value in data.items() if name in _LABELS and value is not None}
+        return cls.of_checked(_heard("rssi", data["rssi"]), _info("info", data.get("info")), labels)
 
     def to_dict(self) -> dict[str, Any]:
         """The scan's JSON object, without the fields that it does not have."""
@@ -78,7 +87,8 @@ class Scan:
         return data | {"rssi": self.rssi}
 
 
-_LABELS = tuple(each.name for each in fields(Scan) if each.name != "rssi")
+_BLANK = {each.name: each.default for each in fields(Scan)}
+_LABELS = _BLANK.keys() - {"rssi", "info"}
 
 
 def _number(what: str, value: object) -> float:
@@ -92,16 +102,16 @@ def _number(what: str, value: object) -> float:
         raise HearaboutsError(f"{what} is too large") from None
 
 
-def _text(name: str, value: Any) -> str:
+def _text(name: str, value: object) -> str:
     if type(value) is str and value.isascii():
         return value.strip()
     if value is not None and not isinstance(value, str | Real):
         raise HearaboutsError(f"{name} must be text, not {value!r:.40}")
-    return label_text(value)  # type: ignore[arg-type]
+    return label_text(value)
 
 
 def _heard(_: str, rssi: object) -> dict[str, float]:
-    if not isinstance(rssi, Mapping):
+    if not isinstance(rssi, dict | Mapping):  # a dict is told at once, and a Mapping slowly
         raise HearaboutsError(f"rssi must map each transmitter to its dBm, not be {rssi!r:.40}")
     if len(rssi) > MAX_READINGS_PER_SCAN:
         raise HearaboutsError(f"a scan has {len(rssi):,} readings; the limit is {MAX_READINGS_PER_SCAN:,}")
@@ -135,25 +145,22 @@ def _seconds(_: str, time: object) -> float | None:
     try:
         moment = datetime.fromisoformat(time.strip().upper()) if isinstance(time, str) else time
         if isinstance(moment, datetime):
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         if math.isnan(count := _number("time", time)):
             return None
-        return datetime.fromtimestamp(count / 1000 if count >= _MILLISECONDS_FROM else count, UTC).timestamp()
+        return datetime.fromtimestamp(count / 1000 if count >= LATEST_S else count, UTC).timestamp()
     except (ValueError, OverflowError, OSError):
         raise HearaboutsError(f"time must be ISO 8601 or Unix seconds, not {time!r:.40}") from None
 
 
 def _info(_: str, info: object) -> Info:
-    if info == {}:
+    if info is None or info == {}:
         return {}
     if not isinstance(info, Mapping) or not all(isinstance(facts, Mapping) for facts in info.values()):
         raise HearaboutsError('info must map each transmitter to an object such as {"mhz": 2437}')
-    checks = {"kind": _text, "ssid": _text, "mhz": _number, "age_ms": _number}
     return {
         transmitter_name(str(name)): {
-            key: check(key, facts[key])  # type: ignore[misc]
-            for key, check in checks.items()
-            if facts.get(key) is not None
+            key: check(key, facts[key]) for key, check in _FACTS.items() if facts.get(key) is not None
         }
         for name, facts in info.items()
     }
@@ -165,7 +172,13 @@ def _flag(name: str, value: object) -> bool:
     return value
 
 
-_CHECKS: dict[str, Callable[[str, Any], object]] = {
+_FACTS: dict[str, Callable[[str, object], str | float]] = {
+    "kind": _text,
+    "ssid": _text,
+    "mhz": _number,
+    "age_ms": _number,
+}
+_CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(TEXT_FIELDS, _text),
     "rssi": _heard,
     "x": _coordinate,

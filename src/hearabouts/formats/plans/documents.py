@@ -3,25 +3,11 @@
 import json
 from typing import Any
 
-import charset_normalizer
-
 from hearabouts.errors import HearaboutsError
 from hearabouts.formats.json_text import after_remarks, depth_after
 from hearabouts.plan import limits
 
-__all__ = ["decoded", "from_json", "from_yaml"]
-
-
-def decoded(content: bytes) -> str:
-    """Empty if the content is not text."""
-    try:
-        if b"\0" not in content:  # UTF-16 can be valid UTF-8
-            return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    # A plan has too few letters for a guess from its language.
-    among = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-    return str(charset_normalizer.from_bytes(content, cp_isolation=among).best() or "")
+__all__ = ["from_json", "from_yaml"]
 
 
 def from_json(text: str) -> Any:

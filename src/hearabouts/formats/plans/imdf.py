@@ -10,7 +10,8 @@ import shapely
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.formats.bundles import Bundle
-from hearabouts.formats.plans.documents import decoded, from_json
+from hearabouts.formats.plans.documents import from_json
+from hearabouts.formats.sources import decoded
 from hearabouts.plan import Anchor, Feature, Plan, geojson, limits
 from hearabouts.plan.values import entries, fields, naming, number, text
 

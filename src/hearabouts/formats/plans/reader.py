@@ -15,12 +15,12 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.formats.bundles import ZIP, folder_of, in_folder, in_zip, zip_errors
 from hearabouts.formats.json_text import is_json
 from hearabouts.formats.options import option
-from hearabouts.formats.plans.documents import decoded, from_json, from_yaml
+from hearabouts.formats.plans.documents import from_json, from_yaml
 from hearabouts.formats.plans.espresense import read_companion
 from hearabouts.formats.plans.imdf import is_imdf, read_imdf
 from hearabouts.formats.reader import source_name
 from hearabouts.formats.report import listed
-from hearabouts.formats.sources import opened
+from hearabouts.formats.sources import decoded, opened
 from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.plan import Plan, limits
 from hearabouts.plan.geojson import floors_of, parse
