@@ -47,13 +47,13 @@ def test_undrawn_scans_do_not_sway_a_strategy(site, building, plan, name):
 
 
 def test_thinning_only_leaves_points_out(site, building):
-    full, thin = (
+    full, thin, end = (
         replay(site, building.visits(20), make_strategy("nnc"), Goal(1, 200), growth=growth).curve
-        for growth in (0, 0.3)
+        for growth in (0, 0.3, None)
     )
     assert [point.scans for point in full] == list(range(1, len(full) + 1))
     assert set(thin) < set(full)
-    assert thin[-1] == full[-1]
+    assert thin[-1:] == full[-1:] == end
     assert thinned(0, 0.3) == [0]
 
 

@@ -75,9 +75,9 @@ def _plotted(run: "Drift") -> str:
     """The table, with a bar for each period."""
     import numpy as np
 
-    from hearabouts.evaluation.drift_table import drift_rows, headline
+    from hearabouts.evaluation.tables import drift_rows, drift_series
 
-    values = np.nan_to_num(headline(run)[1])
+    values = np.nan_to_num(drift_series(run)[1])
     bars = ["", *("#" * round(_BAR * value / (values.max() or 1)) for value in values), ""]
     lines = format_table(drift_rows(run)).splitlines()
     return "\n".join(f"{line}  {bar}".rstrip() for line, bar in zip(lines, bars, strict=False))

@@ -119,7 +119,7 @@ def compare(train: "Scans", test: "Scans | None", methods: Sequence[str], **opti
 
 
 def show(results: Sequence["Result"]) -> None:
-    from hearabouts.evaluation.table import caption, table_rows
+    from hearabouts.evaluation.tables import caption, result_rows
 
     click.echo(caption(results[0]), err=True)
-    click.echo(format_table(table_rows(results)))
+    click.echo(format_table(result_rows(results)))

@@ -81,12 +81,13 @@ def replay(
     hearabouts survey replay train.csv test.csv --strategy nnc --strategy lattice --report routes.html
     """
     from hearabouts.evaluation import replay as replaying
-    from hearabouts.evaluation.replay_table import replay_rows
+    from hearabouts.evaluation.tables import replay_rows
     from hearabouts.formats.plans import read_plan
     from hearabouts.plan.values import number
     from hearabouts.survey import Goal, make_strategy
 
-    goal, growth = Goal(target, budget, stopping=not no_stop), number(thin, "--thin")
+    goal, thin = Goal(target, budget, stopping=not no_stop), number(thin, "--thin")
+    growth = thin if as_json or report else None  # the table shows only the end of each curve
     chosen = {name: make_strategy(name, **options) for name in map(str.lower, strategies)}
     if report:
         check_output(report, [train, test, plan_file or train])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from hearabouts.evaluation.drift import Drift
-from hearabouts.evaluation.drift_table import drift_rows, headline
 from hearabouts.evaluation.page import COLOURS, Figure, heading, image, paragraph, table, write_page
+from hearabouts.evaluation.tables import drift_rows, drift_series
 
 __all__ = ["write_drift_report"]
 
@@ -28,7 +28,7 @@ def _curves(runs: Sequence[Drift]) -> Figure:
     figure = Figure(figsize=(9.3, 3.8), layout="constrained")
     axes = figure.subplots()
     for run, colour in zip(runs, cycle(COLOURS)):
-        label, values = headline(run)
+        label, values = drift_series(run)
         axes.plot(values, color=colour, marker="o", markersize=4, label=run.learn)
     ticks = range(0, len(runs[0].periods), 1 + (len(runs[0].periods) - 1) // _TICKS)
     names = [runs[0].periods[tick].name for tick in ticks]

@@ -17,14 +17,8 @@ except ModuleNotFoundError as error:
 
 __all__ = ["COLOURS", "Figure", "heading", "image", "paragraph", "table", "write_page"]
 
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#555555",
-)  # told apart without colour vision
+# These can be told apart without colour vision.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555555")
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """

@@ -166,13 +166,16 @@ def replay(
     goal: Goal,
     *,
     seed: int = 0,
-    growth: float = 0.03,
+    growth: float | None = 0.03,
     progress: Progress | None = None,
 ) -> Replay:
-    """Walk, then score. ``growth`` thins the curve and changes nothing else; 0 scores every scan."""
+    """Walk, then score. ``growth`` thins the curve and changes nothing else.
+
+    0 scores every scan, and ``None`` only the last. Each point of the curve costs a fit.
+    """
     tests = site.tests(test)
     walked = walk(site, strategy, goal, seed, progress)
-    curve, counts = [], thinned(len(walked.rows), growth)
+    curve, counts = [], [len(walked.rows)] if growth is None else thinned(len(walked.rows), growth)
     for count in counts:
         curve.append(walked.point(count, tests))
         if progress:

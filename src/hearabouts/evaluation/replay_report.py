@@ -8,7 +8,7 @@ import numpy as np
 
 from hearabouts.evaluation.page import COLOURS, Figure, heading, image, paragraph, table, write_page
 from hearabouts.evaluation.replay import Replay
-from hearabouts.evaluation.replay_table import replay_rows
+from hearabouts.evaluation.tables import replay_rows
 from hearabouts.plan.shapes import segments
 from hearabouts.survey.costs import METRE_S, SCAN_S
 

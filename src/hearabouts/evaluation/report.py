@@ -8,7 +8,7 @@ import numpy as np
 from hearabouts.arrays import Ints
 from hearabouts.evaluation.page import COLOURS, Figure, heading, image, paragraph, table, write_page
 from hearabouts.evaluation.runs import Result
-from hearabouts.evaluation.table import caption, table_rows
+from hearabouts.evaluation.tables import caption, result_rows
 from hearabouts.scans import floor_label
 
 __all__ = ["write_report"]
@@ -23,14 +23,14 @@ def write_report(path: str | os.PathLike[str], results: Sequence[Result], *, tit
 
 def _parts(results: Sequence[Result]) -> Iterator[str]:
     yield paragraph(caption(results[0]))
-    yield table(table_rows(results))
+    yield table(result_rows(results))
     measured = ~np.isnan(results[0].errors.distance_m)
     if not measured.any():
         return
     yield paragraph("3D error adds 4 m for each wrong floor and 50 m for each wrong building.")
     yield heading("Distribution of 2D errors")
-    yield image(_distribution(results), "For each method, the share of scans within each error")
     top_m = max(float(np.nanquantile(result.errors.distance_m, 0.95)) for result in results)
+    yield image(_distribution(results, top_m), "For each method, the share of scans within each error")
     for key, rows in results[0].scans.floors().items():
         if measured[rows].any():
             yield heading(f"Errors on {floor_label(key)}")
@@ -38,14 +38,13 @@ def _parts(results: Sequence[Result]) -> Iterator[str]:
             yield image(maps, "The mean error at each true position. A red ring marks a wrong floor.")
 
 
-def _distribution(results: Sequence[Result]) -> Figure:
+def _distribution(results: Sequence[Result], top_m: float) -> Figure:
     figure = Figure(figsize=(7.5, 4), layout="constrained")
     axes = figure.subplots()
     for result, colour in zip(results, COLOURS, strict=False):
         errors = result.errors.distance_m
         axes.ecdf(errors[~np.isnan(errors)], label=result.method, color=colour)
-    right_m = 1.5 * max(float(np.nanquantile(result.errors.distance_m, 0.95)) for result in results)
-    axes.set(xlabel="2D error (m)", ylabel="Share of scans", xlim=(0, right_m or 1), ylim=(0, 1))
+    axes.set(xlabel="2D error (m)", ylabel="Share of scans", xlim=(0, 1.5 * top_m or 1), ylim=(0, 1))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
     return figure
