@@ -6,9 +6,9 @@ import numpy as np
 from _common import print_table
 
 import hearabouts as ha
+from hearabouts.evaluation import score
 from hearabouts.plan import Grid, Plan
-from hearabouts.simulation import Building
-from hearabouts.simulation.office import Office
+from hearabouts.simulation import Building, Office
 from hearabouts.survey import Survey, finish_top_up, top_up_options
 from hearabouts.survey.costs import cost_s
 from hearabouts.survey.tour import between, legs, tour
@@ -27,9 +27,7 @@ SCANS_A_SQUARE_METRE = 0.9  # unlabelled, after the change; half as many come be
 
 def error_m(locator, visits):
     """A scan that gets no position counts as placed in the middle of the floor."""
-    middle, fixes = visits.xy.mean(axis=0), locator.locate(visits, force=True)
-    xy = np.array([middle if fix.x is None else (fix.x, fix.y) for fix in fixes])
-    return float(np.hypot(*(xy - visits.xy).T).mean())
+    return score(locator.locate(visits, force=True), visits, visits).distance_m.mean()
 
 
 def survey_s(plan, scans):

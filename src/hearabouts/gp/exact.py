@@ -43,4 +43,5 @@ class ExactGP:
     def variance(self, x: Floats) -> Floats:
         """(points,): of the process itself, without the noise."""
         v = solve_triangular(self.L, self.kernel(x, self.inputs).T, lower=True, check_finite=False)
-        return np.maximum(1 - np.einsum("ij,ij->j", v, v), 0)  # type: ignore[no-any-return]
+        explained: Floats = np.einsum("ij,ij->j", v, v)
+        return np.maximum(1 - explained, 0)

@@ -72,7 +72,7 @@ class PaperFloor:
     def place(self, dbm: Floats, neighbours: Ints) -> tuple[Floats, Floats]:
         """Each scan's position and radius."""
         xy = self._regress(dbm) if self.plan is None else self.plan.nearest_inside(self._regress(dbm))
-        centre, spread = self._huddle(neighbours)
+        centre, spread = self._centre_and_spread(neighbours)
         offset_m, factor = self.state["radius"]
         return xy, np.hypot(np.hypot(*(xy - centre).T), factor * (spread + offset_m))
 
@@ -92,10 +92,10 @@ class PaperFloor:
         ]
 
     def _distances(self, dbm: Floats) -> Floats:
-        products: Floats = (self._strengths @ (dbm - UNHEARD_DBM).T).T
-        return self._norms - 2 * products  # type: ignore[no-any-return]
+        distances: Floats = self._norms - 2 * (self._strengths @ (dbm - UNHEARD_DBM).T).T
+        return distances
 
-    def _huddle(self, neighbours: Ints) -> tuple[Floats, Floats]:
+    def _centre_and_spread(self, neighbours: Ints) -> tuple[Floats, Floats]:
         xy = self.scans.xy[neighbours]
         return xy.mean(axis=1), np.sqrt(xy.var(axis=1).sum(axis=1))
 
@@ -110,7 +110,7 @@ class PaperFloor:
             distances = self._distances(self.levels(readings.take(part)))
             distances[group[part, None] == group] = np.inf
             found.append(_nearest(distances, k)[1])
-        centre, spread = self._huddle(np.concatenate(found))
+        centre, spread = self._centre_and_spread(np.concatenate(found))
         errors = np.hypot(*(centre - self.scans.xy[rows]).T)
         offset_m = max(float(errors.mean()), 0.1)
         return np.array([offset_m, np.quantile(errors / (spread + offset_m), RADIUS_COVERAGE)])
