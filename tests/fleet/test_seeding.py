@@ -10,7 +10,7 @@ import pytest
 import hearabouts as ha
 from hearabouts.locator.auto import floor as auto_floor
 from hearabouts.locator.paper import floor as paper_floor
-from hearabouts.node.importing import import_apart
+from hearabouts.node.import_process import import_apart
 from hearabouts.node.service import Node
 from hearabouts.node.settings import Settings
 from hearabouts.simulation import Office

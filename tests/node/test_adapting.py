@@ -1,6 +1,7 @@
 """A node whose building changes under it."""
 
 import shutil
+import threading
 import time
 
 import numpy as np
@@ -167,6 +168,22 @@ def test_it_goes_with_the_last_of_a_floors_scans(changed, start):
     live.admin.delete("/api/scans", params=FLOOR).raise_for_status()
     live.node.learner.absorb()
     assert rows(live) == [0, 1]
+
+
+def test_it_goes_when_the_scans_are_moved_even_with_adapt_off(changed, start):
+    live = start(adapt=False)
+    change = {"plan": None, "picture_bounds": None, "move_scans": [2, 0, 0, 0]}
+    live.admin.put("/api/layout", params=FLOOR, json=change).raise_for_status()
+    assert rows(live) == [0, 1]
+
+
+def test_labelled_scans_are_still_learned_after_a_bug_in_adapting(live, survey, monkeypatch):
+    failed = threading.Event()
+    monkeypatch.setattr(live.node.learner.adapting, "learn", lambda: failed.set() or 1 / 0)
+    assert failed.wait(30)
+    monkeypatch.undo()
+    live.send(survey)
+    assert live.node.learner.wait(30)
 
 
 def test_damaged_states_are_reported_and_learned_again(changed, start):

@@ -163,3 +163,20 @@ def test_a_late_scan_does_not_move_a_device_back_and_a_silent_one_is_away(live, 
         for _ in range(2):
             live.node.devices.announce_departures(now + 500, 120)
     assert [event["fix"]["status"] for event in events] == ["away"]
+
+
+def test_a_device_that_reports_while_departures_are_announced_is_not_among_them(live, survey):
+    now, events = time.time(), []
+    live.send(survey)
+    first, second = (live.device(name) for name in "ab")
+    for phone in (first, second):
+        phone.post("/api/scans", json=[{"rssi": survey[0]["rssi"], "time": now - 10}])
+
+    def listener(event):
+        events.append((event["device"], event["fix"]["status"]))
+        if event["device"] == "a":
+            second.post("/api/scans", json=[{"rssi": survey[1]["rssi"]}])
+
+    with live.node.devices.listening(listener):
+        live.node.devices.announce_departures(now, 5)
+    assert events == [("a", "away"), ("b", "ok")]

@@ -3,6 +3,7 @@ import time
 import pytest
 
 from hearabouts.plan import Plan
+from hearabouts.survey import Survey
 
 CACHED = {"a": -50, "b": -72, "c": -81}
 
@@ -53,6 +54,19 @@ def test_following_the_guidance_labels_scans_at_each_stop(walker):
     assert len({tuple(stop) for stop in stops}) == 3
     assert [[scan["x"], scan["y"]] for scan in walker.live.stored()] == [stops[0]] * 2 + [stops[1]] * 2
     assert [tap["scans"] for tap in walker.live.get(walker.url)["taps"]] == [2, 2]
+
+
+def test_a_tap_at_the_next_stop_keeps_the_route(live):
+    phone, guide = live.device("phone"), Survey(Plan.rectangle(20, 12))
+    live.admin.put("/api/plan?floor=2", json=guide.plan.to_geojson()).raise_for_status()
+    url = (
+        "/api/surveys/" + live.admin.post("/api/surveys", json={"floor": "2", "device": "phone"}).json()["id"]
+    )
+    for n in range(4):
+        assert live.get(url)["guidance"]["stop"] == list(guide.guidance().stop)
+        live.admin.post(f"{url}/taps", json={"kind": "scan"}).raise_for_status()
+        phone.post("/api/scans", json=[scan := {"rssi": CACHED | {"a": -40 - n}}]).raise_for_status()
+        guide.record(scan)
 
 
 def test_field_case_2_a_throttled_scanner_counts_once_and_is_explained(walker):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import hearabouts as ha
+from hearabouts.node.records import decode
 
 FULL = {
     "id": "full",
@@ -48,6 +49,11 @@ def test_export_then_import_over_http_loses_nothing(filled, start, tmp_path, fol
     assert list((folder / "scratch").iterdir()) == []
 
 
+def test_stored_scans_are_decoded_as_they_were_sent(filled):
+    decoded = decode(filled.node.database.query("SELECT id, body FROM scans ORDER BY seq"))
+    assert list(decoded) == list(ha.Scans.from_records(filled.stored()))
+
+
 def test_the_commands_export_and_import_some_floors_into_a_running_node(filled, run, start, tmp_path, survey):
     other = start(tmp_path / "other")
     run("export", "site.zip")
@@ -72,6 +78,26 @@ def test_files_that_share_ids_or_have_none_lose_no_scan_and_add_none_twice(run, 
     assert ("1 got a new id" in said, "1 were left out" in said) == (True, True)
     run("import", "b.csv", "a.csv")
     assert [(floor["scans"], floor["has_plan"]) for floor in start().get("/api/floors")] == [(4, True)]
+
+
+def test_rooms_that_were_filed_under_a_plan_are_known_when_their_file_comes_again(run, start, building):
+    Path("plan.geojson").write_text(json.dumps(building.office.plan()))
+    Path("rooms.csv").write_text("room,ap1\nSOUTH 1,-50\n")
+    run("import", "--plan", "2=plan.geojson")
+    for _ in range(2):
+        run("import", "rooms.csv")
+    assert [(floor["floor"], floor["scans"]) for floor in start().get("/api/floors")] == [("2", 1)]
+
+
+def test_a_scan_past_a_limit_is_refused_with_its_file_and_number(run):
+    Path("a.csv").write_text(f"room,ap1\nhall,-50\n{'r' * 201},-60\n")
+    assert "a.csv: scan 2: room has 201" in run("import", "a.csv", fails=True).stderr
+
+
+def test_a_node_with_a_broker_takes_an_upload_within_its_limits(start):
+    live = start(mqtt_url="mqtt://127.0.0.1", mqtt_username="node", mqtt_password="secret", max_scans=1)
+    uploads = (f"x,y,ap1\n{x},0,-50\n" for x in (1, 2))
+    assert [live.admin.post("/api/import", content=table).status_code for table in uploads] == [200, 507]
 
 
 def test_a_plan_alone_makes_its_floor(run, start):
@@ -109,7 +135,7 @@ def test_a_downloaded_backup_replaces_a_damaged_database(filled, run, folder, st
     filled.node.close()
     (folder / "node.db").write_bytes(b"not a database" * 1000)
     assert "hearabouts restore" in run("token", fails=True).stderr
-    run("restore", "backup.db", "--yes")
+    assert "the tokens of that time" in run("restore", "backup.db", "--yes", "--keep-tokens").stderr
     assert contents(start()) == before
 
 

@@ -142,8 +142,8 @@ def restore(source: Path, folder: Path, keep_tokens: bool, yes: bool) -> None:
 
     if (folder / DATABASE_FILE).exists() and not yes:
         click.confirm(f"Replace all that {folder} holds? (--yes skips this)", abort=True, err=True)
-    scans = backups.restore(folder, source, keep_tokens=keep_tokens)
-    click.echo(f"Restored {scans:,} scans{'' if keep_tokens else ', and the tokens of that time'}.", err=True)
+    scans, kept = backups.restore(folder, source, keep_tokens=keep_tokens)
+    click.echo(f"Restored {scans:,} scans{'' if kept else ', and the tokens of that time'}.", err=True)
 
 
 def _plans(database: "Database") -> object:

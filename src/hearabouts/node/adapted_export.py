@@ -1,9 +1,9 @@
-"""What unlabelled scans have taught, as it travels in an export."""
+"""What unlabelled scans have taught, as it travels in an export or a model file."""
 
 import base64
 import json
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ class Adapted:
                 stored_calibration(text := json.dumps(fields))
                 self.devices[device] = text
 
-    def store(self, writer: sqlite3.Connection, wanted: Mapping[FloorKey, object]) -> None:
+    def store(self, writer: sqlite3.Connection, wanted: Container[FloorKey]) -> None:
         """What the node has learned for itself stays."""
         rows = [(*key, state) for key, state in self.floors.items() if key in wanted]
         writer.executemany("INSERT OR IGNORE INTO adaptations VALUES (?, ?, ?)", rows)

@@ -20,6 +20,7 @@ from hearabouts.locator.adaptation import Adaptation, Calibration
 from hearabouts.locator.adaptation.jury import PSEUDONYM
 from hearabouts.node.changes import Report
 from hearabouts.node.database import Database
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.scans import FloorKey, Scan, Scans, floor_label
 
 __all__ = ["Adapting", "stored_calibration"]
@@ -30,7 +31,6 @@ _SHARE = 0.03  # of one core
 _LEAST_REST_S = 1.0
 _SAVE_NEWS_S, _SAVE_SUMS_S = 300.0, 3600.0  # between writes, for a change or a new device, and for the rest
 _PSEUDONYM_KEPT_S = 7200.0
-_HERE = "WHERE (building, floor) = (?, ?)"
 
 _log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ class Adapting:
     def revert(self, key: FloorKey) -> None:
         """Take a floor back to its labelled scans alone."""
         with self._database.writing() as writer:
-            writer.execute(f"DELETE FROM adaptations {_HERE}", key)
+            writer.execute(f"DELETE FROM adaptations {ON_FLOOR}", key)
         self.problems.pop(key, None)
         if self.on:
             self._locator.set_adaptation(key, None)
@@ -154,7 +154,7 @@ class Adapting:
 
     def _follow_floor(self, key: FloorKey) -> None:
         state = next(
-            (row[0] for row in self._database.query(f"SELECT state FROM adaptations {_HERE}", key)), None
+            (row[0] for row in self._database.query(f"SELECT state FROM adaptations {ON_FLOOR}", key)), None
         )
         if (digest := _digest(state)) == self._floors.setdefault(key, _Floor(None, None)).digest:
             return
@@ -191,11 +191,11 @@ class Adapting:
                 self._devices[name] = text, calibration
 
     def _write_floor(self, writer: sqlite3.Connection, key: FloorKey, state: bytes | None) -> bool:
-        sql = f"SELECT state FROM floors LEFT JOIN adaptations USING (building, floor) {_HERE}"
+        sql = f"SELECT state FROM floors LEFT JOIN adaptations USING (building, floor) {ON_FLOOR}"
         if [_digest(row[0]) for row in writer.execute(sql, key)] != [self._floors[key].digest]:
             self._stamps.pop(key, None)
             return False
-        writer.execute(f"DELETE FROM adaptations {_HERE}", key)
+        writer.execute(f"DELETE FROM adaptations {ON_FLOOR}", key)
         if state:
             writer.execute("INSERT INTO adaptations VALUES (?, ?, ?)", (*key, state))
         return True
@@ -226,11 +226,9 @@ def stored_calibration(text: str) -> Calibration:
 
 def _digest(state: bytes | str | None) -> bytes | None:
     """SQLite lets a damaged row hold anything."""
-    return (
-        None
-        if state is None
-        else sha256(state if isinstance(state, bytes) else repr(state).encode()).digest()
-    )
+    if state is None:
+        return None
+    return sha256(state if isinstance(state, bytes) else repr(state).encode()).digest()
 
 
 def _log_of(adaptation: Adaptation | None) -> list[tuple[str, str]]:

@@ -16,6 +16,7 @@ from hearabouts.node.schema import TABLES
 __all__ = ["back_up", "restore"]
 
 _RENEWED = ("seq", "revision", "epoch")  # with new values, a running node sees that everything has changed
+_TOKENS = ("tokens", "shared_tokens")  # one without the other would read as revocations
 
 
 def back_up(database: Database, target: Path) -> None:
@@ -31,19 +32,22 @@ def back_up(database: Database, target: Path) -> None:
         draft.replace(target)
 
 
-def restore(folder: Path, source: Path, *, keep_tokens: bool = False) -> int:
-    """Replace the folder's contents in one transaction, and return how many scans it then has."""
+def restore(folder: Path, source: Path, *, keep_tokens: bool = False) -> tuple[int, bool]:
+    """Replace the folder's contents in one transaction.
+
+    Returns how many scans it then has, and whether its tokens were kept. A damaged database's cannot be.
+    """
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".restore-", dir=folder) as scratch:
         copy = _sound_copy(source, Path(scratch))
         try:
-            return _replace(folder, copy, keep_tokens)
+            return _replace(folder, copy, keep_tokens), keep_tokens
         except Damaged:
             with claim(folder):
                 aside = f"damaged-{int(time.time())}-"
                 for file in folder.glob(f"{DATABASE_FILE}*"):
                     file.rename(file.with_name(aside + file.name))
-                return _replace(folder, copy, keep_tokens=False)
+                return _replace(folder, copy, keep_tokens=False), False
 
 
 def _sound_copy(source: Path, scratch: Path) -> Path:
@@ -63,7 +67,7 @@ def _sound_copy(source: Path, scratch: Path) -> Path:
 
 
 def _replace(folder: Path, copy: Path, keep_tokens: bool) -> int:
-    tables = [table for table in TABLES if not (keep_tokens and table == "tokens")]
+    tables = [table for table in TABLES if not (keep_tokens and table in _TOKENS)]
     with Database(folder) as database:
         database.writer.execute("ATTACH ? AS backup", [str(copy)])
         with database.writing() as writer:

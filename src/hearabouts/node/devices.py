@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from hearabouts.locator.fix import AWAY, Fix
@@ -25,6 +25,8 @@ _SAME_MOMENT_S = 1.0
 _TELLING_READINGS = 3  # fewer readings than this can come out the same by chance
 
 Listener = Callable[[dict[str, Any]], object]
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 def measured_at(scan: Scan) -> float | None:
@@ -145,9 +147,11 @@ class Devices:
 
     def announce_departures(self, now: float, away_after_s: float) -> None:
         """A device that falls silent sends nothing to say so."""
-        for name, device in self._devices.copy().items():
-            if self._present.get(name) and now - (device.time or 0) > away_after_s:
-                self.publish(device.describe(now, away_after_s))
+        for name in self.names():
+            with self.lock(name):
+                device = self.get(name)
+                if device and self._present.get(name) and now - (device.time or 0) > away_after_s:
+                    self.publish(device.describe(now, away_after_s))
 
     @contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
@@ -161,7 +165,7 @@ class Devices:
                 self._listeners = tuple(each for each in self._listeners if each is not listener)
 
 
-def _remember(recent: dict[Any, Any], key: object, value: object, most: int) -> None:
+def _remember(recent: dict[_Key, _Value], key: _Key, value: _Value, most: int) -> None:
     recent.pop(key, None)
     recent[key] = value
     if len(recent) > most:

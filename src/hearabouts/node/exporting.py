@@ -5,7 +5,7 @@ import json
 import sqlite3
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,32 +15,45 @@ from hearabouts.node.database import Database
 from hearabouts.node.records import parsed
 from hearabouts.scans import FloorKey, label_text
 
-__all__ = ["is_archive", "read_archive", "write_archive", "write_lines"]
+__all__ = ["MANIFEST", "read_archive", "write_archive", "write_lines"]
 
-_MANIFEST, _SCANS = "hearabouts.json", "scans.jsonl"
+MANIFEST, _SCANS = "hearabouts.json", "scans.jsonl"
 _VERSION = 1
 _UNPACKED_BYTES = 2_000_000_000
-_LINES = "SELECT json_set(body, '$.source', source) FROM scans ORDER BY seq"
+_COMPRESSION = 3  # the usual 6 takes twice as long, for a fifth less
 
 
 def write_archive(database: Database, stream: IO[bytes]) -> None:
-    with database.reading() as reader, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        floors = [
-            {"building": building, "floor": floor, "plan": plan and json.loads(plan)}
-            | (
-                {"picture_bounds": json.loads(bounds), "picture": base64.b64encode(webp).decode()}
-                if webp
-                else {}
-            )
-            for building, floor, plan, bounds, webp in reader.execute(
-                """SELECT building, floor, plan, bounds, webp
-                FROM floors LEFT JOIN pictures USING (building, floor) ORDER BY 1, 2"""
-            )
-        ]
-        manifest = {"version": _VERSION, "floors": floors} | _adapted_entries(reader)
-        archive.writestr(_MANIFEST, json.dumps(manifest))
+    with (
+        database.reading() as reader,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION) as archive,
+    ):
+        manifest = {"version": _VERSION, "floors": list(_floors(reader))} | _adapted_entries(reader)
+        archive.writestr(MANIFEST, json.dumps(manifest))
         with archive.open(_SCANS, "w", force_zip64=True) as member:
-            member.writelines(f"{line}\n".encode() for (line,) in reader.execute(_LINES))
+            _write_scans(reader, member)
+
+
+def write_lines(database: Database, stream: IO[bytes]) -> None:
+    """The scans alone, one JSON object a line."""
+    with database.reading() as reader:
+        _write_scans(reader, stream)
+
+
+def _write_scans(reader: sqlite3.Connection, stream: IO[bytes]) -> None:
+    lines = reader.execute("SELECT json_set(body, '$.source', source) FROM scans ORDER BY seq")
+    while some := lines.fetchmany(200):
+        stream.write("".join(f"{line}\n" for (line,) in some).encode())
+
+
+def _floors(reader: sqlite3.Connection) -> Iterator[dict[str, Any]]:
+    sql = """SELECT building, floor, plan, bounds, webp
+        FROM floors LEFT JOIN pictures USING (building, floor) ORDER BY 1, 2"""
+    for building, floor, plan, bounds, webp in reader.execute(sql):
+        entry = {"building": building, "floor": floor, "plan": plan and json.loads(plan)}
+        if webp:
+            entry |= {"picture_bounds": json.loads(bounds), "picture": base64.b64encode(webp).decode()}
+        yield entry
 
 
 def _adapted_entries(reader: sqlite3.Connection) -> dict[str, Any]:
@@ -56,25 +69,10 @@ def _adapted_entries(reader: sqlite3.Connection) -> dict[str, Any]:
     }
 
 
-def write_lines(database: Database, stream: IO[bytes]) -> None:
-    """The scans alone, one JSON object a line."""
-    with database.reading() as reader:
-        stream.writelines(f"{line}\n".encode() for (line,) in reader.execute(_LINES))
-
-
-def is_archive(path: Path) -> bool:
-    """A workbook is a zip file too."""
-    if not path.is_file():  # a pipe can be read only once
-        return False
-    with suppress(HearaboutsError), zip_errors(), zipfile.ZipFile(path) as archive:
-        return _MANIFEST in archive.namelist()
-    return False
-
-
 def read_archive(path: Path) -> tuple[dict[FloorKey, Any], Iterator[Any], dict[str, Any]]:
     """Each floor's layout, the scans' JSON objects, and the manifest. None is checked yet."""
     with _opened(path) as archive:
-        manifest = parsed(archive.read(_MANIFEST))
+        manifest = parsed(archive.read(MANIFEST))
         if manifest["version"] != _VERSION:
             raise HearaboutsError("it was exported by a newer Hearabouts; upgrade this one")
         floors = {

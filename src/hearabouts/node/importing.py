@@ -1,38 +1,33 @@
-"""Importing an export or a table of scans. A running node does it in a child process.
+"""Importing exports, model files, plans and tables. The locator is loaded only for files that need it."""
 
-That keeps pandas and a large file's memory out of the node, and the parsing off its interpreter.
-"""
-
-import json
-import os
-import subprocess
-import sys
-from collections import Counter
+import zipfile
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from hearabouts.arrays import chunks
 from hearabouts.errors import HearaboutsError
 from hearabouts.formats import read_survey
+from hearabouts.formats.bundles import zip_errors
 from hearabouts.formats.plans import holds_plans, read_plans
 from hearabouts.formats.report import listed
-from hearabouts.locator.plans import assign_plans
 from hearabouts.locator.settings import floor_names, floor_path
-from hearabouts.node import errors
-from hearabouts.node.adapted_export import Adapted
-from hearabouts.node.database import Database
-from hearabouts.node.exporting import is_archive, read_archive
-from hearabouts.node.layouts import LayoutChange
+from hearabouts.node.exporting import MANIFEST, read_archive
 from hearabouts.node.pictures import from_base64
-from hearabouts.node.records import admitted, digest, encode, is_labelled, parsed
-from hearabouts.node.seeding import ModelFloor, is_model, read_model
+from hearabouts.node.records import admitted, digest, encode, is_labelled, scan_of
 from hearabouts.node.settings import Settings, first_fault
-from hearabouts.node.site import Row, Site, by_floor
+from hearabouts.node.site import Row, Site
 from hearabouts.plan import Plan
-from hearabouts.scans import FloorKey, Scan
+from hearabouts.scans import FloorKey, Scan, floor_label
+
+if TYPE_CHECKING:
+    from hearabouts.node.adapted_export import Adapted
+    from hearabouts.node.seeding import ModelFloor
 
 __all__ = ["Cargo", "Imported", "import_apart"]
 
@@ -61,29 +56,27 @@ class Cargo:
     plans: list[Plan] = field(default_factory=list)
     """Those from files of plans, which `add_plans` gives to floors."""
     rows: list[Row] = field(default_factory=list)
-    fitted: list[ModelFloor] = field(default_factory=list)
-    adapted: Adapted = field(default_factory=Adapted)
+    fitted: list["ModelFloor"] = field(default_factory=list)
+    adapted: list["Adapted"] = field(default_factory=list)
     report: Imported = field(default_factory=Imported)
 
     def read(self, source: str, reading: Mapping[str, Any], names: Collection[str] = ()) -> None:
         """``reading`` holds the options of `read_scans`. Given `keep`'s ``names``, a model is read faster."""
-        if is_archive(Path(source)):
-            floors, records, manifest = read_archive(Path(source))
-            self.adapted.read(manifest, self.report.notes.append)
-            for key, given in floors.items():
-                self._add_layout(key, given)
-            self._add(records)
-        elif is_model(Path(source)):
-            self._add_model(Path(source), names)
-            self.adapted.read_model(Path(source))
-        elif holds_plans(Path(source).expanduser()):
+        path = Path(source).expanduser()
+        members = _zip_members(path)
+        if MANIFEST in members:
+            self._add_archive(path)
+        # By its name too, so that a damaged model is reported as one.
+        elif "header.npy" in members or (not members and path.suffix == ".model" and path.is_file()):
+            self._add_model(path, names)
+        elif holds_plans(path):
             self.plans += (plans := read_plans(source))
-            names = [floor_path((plan.building, plan.level)) or "one floor" for plan in plans]
-            self.report.notes.append(f"{source}: plans of {listed(names)}")
+            floors = [floor_path((plan.building, plan.level)) or "one floor" for plan in plans]
+            self.report.notes.append(f"{source}: plans of {listed(floors)}")
         else:
             scans, report = read_survey(source, **reading)
             self.report.notes.append(str(report))
-            self._add(scans)
+            self._add(scans, source)
 
     def keep(self, names: Collection[str]) -> None:
         """Only the floors with these names, each ``FLOOR``, ``BUILDING/FLOOR`` or ``BUILDING/``."""
@@ -98,9 +91,12 @@ class Cargo:
 
     def add_plans(self, site: Site, more: Sequence[Plan] = ()) -> None:
         """Each is for a floor of the files or of the node, or else for a new floor of the name it gives."""
-        known = {*self.floors, *((floor["building"], floor["floor"]) for floor in site.floors())}
+        if not (plans := [*self.plans, *more]):
+            return
+        from hearabouts.locator.plans import assign_plans
+
+        known = {*self.floors, *site.floor_keys()}
         spellings = {name for key in known for name in ("", *floor_names(key))}
-        plans = [*self.plans, *more]
         for plan in plans:
             if (name := floor_path((plan.building, plan.level))) in spellings:
                 continue
@@ -118,27 +114,45 @@ class Cargo:
                 site.add_floor(key)
                 if key in self.pictures:
                     site.set_picture(key, *self.pictures[key])
+            for adapted in reversed(self.adapted):
+                adapted.store(writer, self.floors)
             for key in plans:
                 site.set_plan(key, None)  # the new scans must suit the new plan, and need not suit the old
             stored = site.add(rows)
-            self.adapted.store(writer, self.floors)
             for key, plan in plans.items():
                 site.set_plan(key, plan)
-            seeded = by_floor(rows) if stored and self.fitted else {}
-            for floor in self.fitted if stored else ():  # before the commit, which wakes the learner
-                floor.leave_seed(site.database.folder, seeded.get(floor.key, []))
+            if stored and self.fitted:  # before the commit, which wakes the learner
+                self._leave_seeds(site.database.folder, rows)
         return replace(self.report, stored=stored, duplicates=len(self.rows) - stored, plans=len(plans))
 
-    def _add_layout(self, key: FloorKey, given: Mapping[str, Any]) -> None:
-        try:
-            layout = LayoutChange(**given)
-        except ValidationError as error:
-            raise HearaboutsError(f"the export is damaged ({first_fault(error)})") from None
-        self.floors[key] = None if layout.plan is None else Plan.from_geojson(layout.plan)
-        if layout.picture and layout.picture_bounds:
-            self.pictures[key] = layout.picture_bounds, from_base64(layout.picture)
+    def _leave_seeds(self, folder: Path, rows: Sequence[Row]) -> None:
+        by_floor = defaultdict(list)
+        for row in rows:
+            by_floor[row.building, row.floor].append(row)
+        for floor in self.fitted:
+            floor.leave_seed(folder, by_floor[floor.key])
+
+    def _add_archive(self, path: Path) -> None:
+        from hearabouts.node.adapted_export import Adapted
+        from hearabouts.node.layouts import LayoutChange
+
+        floors, records, manifest = read_archive(path)
+        self.adapted.append(adapted := Adapted())
+        adapted.read(manifest, self.report.notes.append)
+        for key, given in floors.items():
+            try:
+                layout = LayoutChange(**given)
+            except ValidationError as error:
+                raise HearaboutsError(f"the export is damaged ({first_fault(error)})") from None
+            self.floors[key] = self.floors.get(key) if layout.plan is None else Plan.from_geojson(layout.plan)
+            if layout.picture and layout.picture_bounds:
+                self.pictures[key] = layout.picture_bounds, from_base64(layout.picture)
+        self._add(records, path)
 
     def _add_model(self, path: Path, names: Collection[str]) -> None:
+        from hearabouts.node.adapted_export import Adapted
+        from hearabouts.node.seeding import read_model
+
         def wanted(key: FloorKey) -> bool:
             return not names or not _spellings(key).isdisjoint(names)
 
@@ -146,20 +160,22 @@ class Cargo:
             self.floors[key] = (floor and floor.plan) or self.floors.get(key)
             if floor:
                 self.fitted.append(floor)
-                self._add(floor.scans)
+                self._add(floor.scans, f"{path}, {floor_label(key)}")
                 if floor.state is None:
                     self.report.notes.append(
                         f"{floor_path(key)}: the node will tune it again, since the model's method, settings "
                         "or release are not the node's."
                     )
+        self.adapted.append(adapted := Adapted())
+        adapted.read_model(path)
 
-    def _add(self, records: Iterable[Any]) -> None:
+    def _add(self, records: Iterable[Any], file: str | Path) -> None:
         alike: Counter[str] = Counter()
         for number, record in enumerate(records, 1):
             try:
                 scan = admitted(record, self.settings)
             except HearaboutsError as error:
-                raise HearaboutsError(f"scan {number}: {error}") from None
+                raise HearaboutsError(f"{file}: scan {number}: {error}") from None
             if not is_labelled(scan):
                 self.report.unlabelled += 1
                 continue
@@ -173,65 +189,44 @@ class Cargo:
     def _distinct(self, site: Site) -> Iterator[Row]:
         """Files number their scans as they like, and the 1 of one file is not the 1 of another."""
         taken: dict[str, str] = {}
-        with site.database.reading() as reader:
-            for row in self.rows:
-                taken.update(reader.execute("SELECT id, body FROM scans WHERE id = ?", [row.id]))
+        for part in chunks(len(self.rows), 500):
+            ids = [row.id for row in self.rows[part]]
+            taken.update(
+                site.database.query(f"SELECT id, body FROM scans WHERE id IN ({'?,' * len(ids)} NULL)", ids)
+            )
         for row in self.rows:
             other = taken.setdefault(row.id, row.body)
-            if other != row.body and _essence(other) != _essence(row.body):
-                scan = replace(Scan.from_dict(parsed(row.body)), id=f"{row.id:.100}-{row.digest}")
-                self.report.renamed += not site.has(scan.id)
-                row = Row.of(scan, row.source)
+            if other != row.body and not _same(scan_of(other), scan := scan_of(row.body)):
+                row = Row.of(scan.amended(id=f"{row.id:.100}-{row.digest}"), row.source)
+                self.report.renamed += not site.has(row.id)
             yield row
 
 
+def _zip_members(path: Path) -> list[str]:
+    if path.is_file():  # a pipe can be read only once
+        with suppress(HearaboutsError), zip_errors(), zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    return []
+
+
 def _spellings(key: FloorKey) -> set[str]:
-    return {key[1], floor_path(key), f"{key[0]}/"}
+    return {*floor_names(key), f"{key[0]}/"}
 
 
-def _essence(body: str) -> tuple[Any, ...]:
-    """What survives a trip through a table."""
-    scan = Scan.from_dict(parsed(body))
+def _same(stored: Scan, given: Scan) -> bool:
+    """In all that survives a trip through a table, and being filed under a room on a plan."""
+    if given.x is None and stored.x is None and given.room.lower() == stored.room.lower():
+        where = given if given.building or given.floor else stored
+        given = given.amended(building=where.building, floor=where.floor, room=stored.room)
+    return _essence(stored) == _essence(given)
+
+
+def _essence(scan: Scan) -> tuple[object, ...]:
     levels = {name: round(dbm, 2) for name, dbm in scan.rssi.items()}
     return scan.building, scan.floor, scan.room, round(scan.x or 0, 4), round(scan.y or 0, 4), levels
 
 
 def import_apart(site: Site, path: Path, floors: Collection[str], reading: Mapping[str, Any]) -> Imported:
-    job = {
-        "folder": str(site.database.folder.resolve()),
-        "settings": site.settings.model_dump(exclude={"tls_cert", "tls_key"}),
-        "name": path.name,
-        "floors": list(floors),
-        "reading": reading,
-    }
-    child = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],
-        input=json.dumps(job).encode(),
-        stdout=subprocess.PIPE,
-        cwd=path.parent,
-    )
-    if child.returncode:
-        raise errors.Unavailable(f"the import ended with status {child.returncode}; is there enough memory?")
-    answer = json.loads(child.stdout)
-    if "error" in answer:
-        raise getattr(errors, answer["error"], HearaboutsError)(answer["detail"])
-    return Imported(**answer)
+    from hearabouts.node import import_process
 
-
-def _work(job: Mapping[str, Any]) -> dict[str, Any]:
-    if sys.platform != "win32":
-        os.nice(5)
-    try:
-        cargo = Cargo(Settings(**job["settings"]))
-        cargo.read(job["name"], job["reading"], job["floors"])
-        if job["floors"]:
-            cargo.keep(job["floors"])
-        with Database(Path(job["folder"])) as database:
-            cargo.add_plans(site := Site(database, cargo.settings))
-            return vars(cargo.store(site))
-    except HearaboutsError as error:
-        return {"error": type(error).__name__, "detail": str(error)}
-
-
-if __name__ == "__main__":
-    json.dump(_work(json.load(sys.stdin)), sys.stdout)
+    return import_process.import_apart(site, path, floors, reading)

@@ -14,7 +14,7 @@ from hearabouts.node.devices import THROTTLED, Device, Devices, measured_at
 from hearabouts.node.errors import Forbidden, TooLarge
 from hearabouts.node.history import History
 from hearabouts.node.reach import Finding, Reach
-from hearabouts.node.records import admitted, is_labelled, parsed
+from hearabouts.node.records import admitted, is_labelled, scan_of
 from hearabouts.node.site import Row, Site
 from hearabouts.node.surveys import Surveys
 from hearabouts.scans import Scan
@@ -159,7 +159,7 @@ class Intake:
         device = Device(name)
         sql = "SELECT body FROM scans WHERE seq = (SELECT max(seq) FROM scans WHERE device = ?)"
         for (body,) in self.site.database.query(sql, [name]):
-            device.repeats(Scan.from_dict(parsed(body)), presume=False)
+            device.repeats(scan_of(body), presume=False)
         return device
 
     def _store(self, batch: _Batch, reach: Reach, *, resent: bool) -> None:

@@ -8,17 +8,19 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hearabouts.errors import HearaboutsError
+from hearabouts.formats.plans import choose_plan, read_plans
 from hearabouts.formats.report import listed
 from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.node.errors import Conflict, NotFound
 from hearabouts.node.pictures import from_base64
-from hearabouts.node.records import digest, encode, parsed, place_of
+from hearabouts.node.records import digest, parsed, place_of, rewrite
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.site import Site
+from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scan
 
 __all__ = ["Layout", "LayoutChange", "change_layout", "drafted", "picture_of", "read_layout"]
 
-_HERE = "WHERE (building, floor) = (?, ?)"
 _Number = Annotated[float, Field(ge=-1e8, le=1e8)]
 _Four = tuple[_Number, _Number, _Number, _Number]
 
@@ -51,7 +53,7 @@ class LayoutChange(Layout):
 
 def read_layout(site: Site, key: FloorKey) -> Layout:
     plan = site.plan(key)
-    sql = f"SELECT layout, bounds FROM floors LEFT JOIN pictures USING (building, floor) {_HERE}"
+    sql = f"SELECT layout, bounds FROM floors LEFT JOIN pictures USING (building, floor) {ON_FLOOR}"
     number, bounds = site.database.query(sql, key)[0]
     drawn = plan.to_geojson() if plan else None
     version = digest(json.dumps([number, drawn]))  # the plan can also be set by itself
@@ -60,8 +62,6 @@ def read_layout(site: Site, key: FloorKey) -> Layout:
 
 def drafted(content: bytes, key: FloorKey, scale: float | None) -> dict[str, Any]:
     """An uploaded file's plan for this floor, as GeoJSON in metres."""
-    from hearabouts.formats.plans import choose_plan, read_plans
-
     upload = io.BytesIO(content)
     upload.name = "the file"
     plans = read_plans(upload, scale=scale)
@@ -75,15 +75,13 @@ def drafted(content: bytes, key: FloorKey, scale: float | None) -> dict[str, Any
 
 
 def picture_of(site: Site, key: FloorKey) -> bytes:
-    if not (rows := site.database.query(f"SELECT webp FROM pictures {_HERE}", key)):
+    if not (rows := site.database.query(f"SELECT webp FROM pictures {ON_FLOOR}", key)):
         raise NotFound("that floor has no picture")
     return bytes(rows[0][0])
 
 
 def change_layout(site: Site, key: FloorKey, change: LayoutChange) -> None:
     """All of it, or none. The version also keeps a request that is sent twice from moving scans twice."""
-    from hearabouts.plan import Plan  # the geometry library is loaded only on a node that has a plan
-
     plan = None if change.plan is None else Plan.from_geojson(change.plan)
     webp = None if change.picture is None else from_base64(change.picture)
     with site.database.writing() as writer:
@@ -92,27 +90,28 @@ def change_layout(site: Site, key: FloorKey, change: LayoutChange) -> None:
         if change.move_scans:
             _move(writer, key, complex(*change.move_scans[:2]), complex(*change.move_scans[2:]))
         site.set_plan(key, plan)
-        writer.execute(f"UPDATE floors SET layout = random() {_HERE}", key)
+        writer.execute(f"UPDATE floors SET layout = random() {ON_FLOOR}", key)
         if change.picture_bounds is None:
-            writer.execute(f"DELETE FROM pictures {_HERE}", key)
+            writer.execute(f"DELETE FROM pictures {ON_FLOOR}", key)
         else:
             site.set_picture(key, change.picture_bounds, webp or picture_of(site, key))
 
 
 def _move(writer: sqlite3.Connection, key: FloorKey, factor: complex, shift: complex) -> None:
-    """Move a floor's scans and monitors. Its surveys hold the old positions, and go."""
+    """Move a floor's scans and monitors. Its surveys and its adaptation hold the old positions, and go."""
 
     def moved(place: dict[str, Any]) -> dict[str, Any]:
         at = factor * complex(place["x"], place["y"]) + shift
         return place | {"x": round(at.real, 6), "y": round(at.imag, 6)}
 
-    if writer.execute(f"SELECT 1 FROM surveys {_HERE} AND ended IS NULL", key).fetchall():
+    if writer.execute(f"SELECT 1 FROM surveys {ON_FLOOR} AND ended IS NULL", key).fetchall():
         raise HearaboutsError("end this floor's survey before you move or rescale its scans")
-    writer.execute(f"DELETE FROM surveys {_HERE}", key)
-    for seq, old in writer.execute(f"SELECT seq, body FROM scans {_HERE} AND x IS NOT NULL", key).fetchall():
-        body = encode(scan := Scan.from_dict(moved(parsed(old))))
-        sql = "UPDATE scans SET x = ?, y = ?, body = ?, digest = ? WHERE seq = ?"
-        writer.execute(sql, (scan.x, scan.y, body, digest(body), seq))
+    for table in ("surveys", "adaptations"):
+        writer.execute(f"DELETE FROM {table} {ON_FLOOR}", key)
+    for seq, body in writer.execute(
+        f"SELECT seq, body FROM scans {ON_FLOOR} AND x IS NOT NULL", key
+    ).fetchall():
+        rewrite(writer, seq, Scan.from_dict(moved(parsed(body))))
     for name, text in writer.execute("SELECT id, place FROM tokens WHERE place IS NOT NULL").fetchall():
         place = json.loads(text)
         if (place["building"], place["floor"]) == key and place["x"] is not None:

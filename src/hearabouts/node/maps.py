@@ -7,6 +7,7 @@ import numpy as np
 
 from hearabouts.locator import Locator
 from hearabouts.node.errors import NotFound
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.site import Site
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey
@@ -20,8 +21,7 @@ def floors(site: Site, locator: Locator) -> list[dict[str, Any]]:
 
 
 def plans(site: Site) -> dict[FloorKey, Plan]:
-    keys = ((floor["building"], floor["floor"]) for floor in site.floors())
-    return {key: plan for key in keys if (plan := site.plan(key))}
+    return {key: plan for key in site.floor_keys() if (plan := site.plan(key))}
 
 
 def rooms(site: Site, key: FloorKey) -> list[dict[str, Any]]:
@@ -41,9 +41,8 @@ def transmitters(site: Site, key: FloorKey) -> list[dict[str, Any]]:
     """The most often heard first."""
     site.plan(key)
     rows = site.database.query(
-        """SELECT key AS name, count(*) AS scans, max(value) AS strongest_dbm
-        FROM scans, json_each(body, '$.rssi')
-        WHERE (building, floor) = (?, ?) GROUP BY 1 ORDER BY 2 DESC, 1""",
+        f"""SELECT key AS name, count(*) AS scans, max(value) AS strongest_dbm
+        FROM scans, json_each(body, '$.rssi') {ON_FLOOR} GROUP BY 1 ORDER BY 2 DESC, 1""",
         key,
     )
     return [dict(row) for row in rows]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearabouts.locator import Fix
 from hearabouts.locator.auto.site import Evidence
@@ -12,10 +12,8 @@ from hearabouts.node import maps
 from hearabouts.node.devices import Device
 from hearabouts.node.learner import Learner
 from hearabouts.node.site import Row, Selection, Site
+from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scan, Scans
-
-if TYPE_CHECKING:
-    from hearabouts.plan import Plan
 
 __all__ = ["Finding", "Reach"]
 
@@ -51,7 +49,7 @@ class Reach:
         learner = self._learner
         return [
             Finding(each.fix, partial(self._advance, each), learner.observe)
-            for each in learner.locator.weigh(Scans.from_records(scans))
+            for each in learner.locator.weigh(scans[0] if len(scans) == 1 else Scans.from_records(scans))
         ]
 
     def store(self, rows: Sequence[Row], *, resent: bool) -> int:
@@ -71,7 +69,7 @@ class Reach:
     def floors(self) -> list[dict[str, Any]]:
         return maps.floors(self._site, self._learner.locator)
 
-    def plans(self) -> dict[FloorKey, "Plan"]:
+    def plans(self) -> dict[FloorKey, Plan]:
         return maps.plans(self._site)
 
     def recall(self, devices: Collection[str]) -> None:

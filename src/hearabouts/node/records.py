@@ -2,21 +2,36 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import math
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.access import check_name
 from hearabouts.node.errors import TooLarge
 from hearabouts.node.settings import Settings
-from hearabouts.scans import TEXT_FIELDS, Scan, Scans
+from hearabouts.scans import TEXT_FIELDS, Readings, Scan, Scans
 from hearabouts.scans.names import opted_out
 
-__all__ = ["PLACE_FIELDS", "admitted", "decode", "digest", "encode", "is_labelled", "parsed", "place_of"]
+__all__ = [
+    "PLACE_FIELDS",
+    "admitted",
+    "decode",
+    "digest",
+    "encode",
+    "is_labelled",
+    "parsed",
+    "place_of",
+    "rewrite",
+    "scan_of",
+]
 
 PLACE_FIELDS = ("building", "floor", "x", "y", "room")
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
@@ -74,6 +89,10 @@ def place_of(given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: getattr(scan, name) for name in PLACE_FIELDS}
 
 
+def scan_of(body: str) -> Scan:
+    return Scan.from_dict(parsed(body))
+
+
 def encode(scan: Scan) -> str:
     """The same text for the same scan."""
     return _ENCODER.encode(scan.to_dict())
@@ -83,13 +102,33 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
 
 
+def rewrite(writer: sqlite3.Connection, seq: int, scan: Scan) -> None:
+    """Replace the stored scan with this number by the same scan at another place."""
+    place, body = [getattr(scan, name) for name in PLACE_FIELDS], encode(scan)
+    sql = "UPDATE scans SET (building, floor, x, y, room, body, digest) = (?, ?, ?, ?, ?, ?, ?) WHERE seq = ?"
+    writer.execute(sql, (*place, body, digest(body), seq))
+
+
 def decode(rows: Iterable[tuple[str, str]]) -> Scans:
-    """From rows of an id to go by and a body."""
+    """From rows of an id to go by and a body. They were checked before they were stored."""
     records = (from_json(body) | {"id": name} for name, body in rows)
     parts = [Scans.from_records([])]
-    while some := list(islice(records, 200)):  # a few at a time, since a Scan is far larger than its row
-        parts.append(Scans.from_records(some))
+    while some := list(islice(records, 200)):  # a few at a time, since a record is far larger than its row
+        parts.append(_by_column(some))
     return Scans.concat(parts)
+
+
+def _by_column(records: Sequence[Mapping[str, Any]]) -> Scans:
+    return Scans.build(
+        Readings.from_mappings([each["rssi"] for each in records]),
+        info={name: facts for each in records for name, facts in each.get("info", {}).items()},
+        xy=np.array([(each.get("x"), each.get("y")) for each in records], dtype=float),
+        time=[
+            datetime.fromisoformat(t).timestamp() if (t := each.get("time")) else math.nan for each in records
+        ],
+        partial=["partial" in each for each in records],
+        **{name: [each.get(name, "") for each in records] for name in TEXT_FIELDS},
+    )
 
 
 def _check_count(readings: int, settings: Settings) -> None:

@@ -8,10 +8,10 @@ import sqlite3
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from hearabouts.node.records import digest, encode, parsed
-from hearabouts.scans import FloorKey, Scan
+from hearabouts.node.records import rewrite, scan_of
+from hearabouts.scans import FloorKey
 
-__all__ = ["Room", "drawn_rooms", "refile", "settle", "unplaced"]
+__all__ = ["Room", "drawn_rooms", "file_by_name", "refile", "unplaced"]
 
 _ONLY_NAMES = "x IS NULL AND (building, floor, room) = (?, ?, ?)"
 
@@ -40,7 +40,7 @@ def unplaced(database: sqlite3.Connection) -> list[dict[str, Any]]:
     return [room._asdict() | {"scans": scans} for room, scans in taught.items() if room not in drawn]
 
 
-def settle(writer: sqlite3.Connection, after: int) -> list[tuple[Room, Room]]:
+def file_by_name(writer: sqlite3.Connection, after: int) -> list[tuple[Room, Room]]:
     """File the scans past the number ``after`` under the drawn room of their name, in any case.
 
     That is on their own floor or, for the default floor, on the only floor that has it. Of several, it is the
@@ -66,12 +66,8 @@ def settle(writer: sqlite3.Connection, after: int) -> list[tuple[Room, Room]]:
 
 def refile(writer: sqlite3.Connection, taught: Room, drawn: Room, after: int = 0) -> int:
     sql = f"SELECT seq, body FROM scans WHERE {_ONLY_NAMES} AND seq > ?"
-    for seq, old in (rows := writer.execute(sql, (*taught, after)).fetchall()):
-        body = encode(Scan.from_dict(parsed(old) | drawn._asdict()))
-        writer.execute(
-            "UPDATE scans SET building = ?, floor = ?, room = ?, body = ?, digest = ? WHERE seq = ?",
-            (*drawn, body, digest(body), seq),
-        )
+    for seq, body in (rows := writer.execute(sql, (*taught, after)).fetchall()):
+        rewrite(writer, seq, scan_of(body).amended(**drawn._asdict()))
     return len(rows)
 
 

@@ -1,8 +1,9 @@
 """The database's tables. A migration is never edited once released: add the next one."""
 
-__all__ = ["APPLICATION_ID", "MIGRATIONS", "TABLES"]
+__all__ = ["APPLICATION_ID", "MIGRATIONS", "ON_FLOOR", "TABLES"]
 
 APPLICATION_ID = 0x48656172  # "Hear", which tells a node's database from any other SQLite file
+ON_FLOOR = "WHERE (building, floor) = (?, ?)"  # takes a `FloorKey`
 
 TABLES = (
     "tokens",
@@ -75,7 +76,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (building, floor), FOREIGN KEY (building, floor) REFERENCES floors ON DELETE CASCADE
         )""",
         "CREATE TABLE calibrations (device TEXT PRIMARY KEY, state TEXT NOT NULL)",
-        # For a node in a mesh. The modules `post`, `handover` and `enrolments` in `sharing` explain them.
+        # For a node in a mesh. The modules `outbox`, `handover` and `enrolments` in `sharing` explain them.
         """CREATE TABLE outbox (
             seq INTEGER PRIMARY KEY, node TEXT NOT NULL, parcel TEXT NOT NULL, refusal TEXT, id TEXT NOT NULL,
             building TEXT NOT NULL, floor TEXT NOT NULL, x REAL, y REAL, room TEXT NOT NULL,

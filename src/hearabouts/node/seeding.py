@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +22,10 @@ from hearabouts.locator.method import State
 from hearabouts.locator.plans import stored_plans
 from hearabouts.node.records import digest
 from hearabouts.node.site import Row
+from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scans, floor_label
 
-if TYPE_CHECKING:
-    from hearabouts.plan import Plan
-
-__all__ = ["ModelFloor", "is_model", "read_model", "take_seed"]
+__all__ = ["ModelFloor", "read_model", "take_seed"]
 
 _FOLDER, _MARK = "seeds", "learned-from"
 
@@ -40,7 +38,7 @@ class ModelFloor:
 
     key: FloorKey
     scans: Scans
-    plan: "Plan | None"
+    plan: Plan | None
     settings: Settings
     state: State | None
 
@@ -54,15 +52,6 @@ class ModelFloor:
         (folder / _FOLDER).mkdir(exist_ok=True)
         with replacing(_path(folder, self.key)) as stream:
             np.savez(stream, **arrays)
-
-
-def is_model(path: Path) -> bool:
-    """By its name too, so that a damaged one is reported as such."""
-    if not path.is_file():  # a pipe can be read only once
-        return False
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return "header.npy" in archive.namelist()
-    return path.suffix == ".model"
 
 
 def read_model(
@@ -85,30 +74,32 @@ def read_model(
 
 
 def take_seed(
-    folder: Path, key: FloorKey, digests: Sequence[str], plan: "Plan | None", settings: Settings
-) -> dict[FloorKey, State]:
-    """The ``tuning`` with which to learn these scans, which is empty unless a seed fits. It serves once."""
+    folder: Path, key: FloorKey, digests: Sequence[str], plan: Plan | None, settings: Settings
+) -> State | None:
+    """The state that was learned from just these scans, if a seed holds it. A seed serves once."""
     path = _path(folder, key)
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
             state = dict(archive)
-        path.unlink()
     except FileNotFoundError:
-        return {}
+        return None
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         _log.warning("%r: tuning afresh, since %s is unreadable: %s", floor_label(key), path, error)
-        return {}
+        return None
+    finally:
+        with suppress(OSError):
+            path.unlink()
     if str(state.pop(_MARK, "")) != _mark(digests, plan, settings):
         _log.info("%r: tuning afresh, since it differs from the imported model's floor", floor_label(key))
-        return {}
+        return None
     _log.info("%r: took its tuning from the imported model", floor_label(key))
-    return {key: state}
+    return state
 
 
 def _path(folder: Path, key: FloorKey) -> Path:
     return folder / _FOLDER / f"{digest(json.dumps(key))}.npz"
 
 
-def _mark(digests: Sequence[str], plan: "Plan | None", settings: Settings) -> str:
+def _mark(digests: Sequence[str], plan: Plan | None, settings: Settings) -> str:
     drawn = plan and plan.to_geojson()["features"]
     return digest(json.dumps([model_file.STATE_REVISION, asdict(settings), drawn, digests], sort_keys=True))

@@ -18,7 +18,7 @@ from hearabouts.node.errors import Forbidden, NotFound, Unavailable
 from hearabouts.node.history import History
 from hearabouts.node.intake import Intake
 from hearabouts.node.learner import Learner
-from hearabouts.node.mesh import MeshKeeper
+from hearabouts.node.mesh import MeshSupervisor
 from hearabouts.node.reach import Reach
 from hearabouts.node.settings import Settings
 from hearabouts.node.site import Site
@@ -50,9 +50,7 @@ class Node:
         self.troubles: dict[str, str] = {}
         self.joined: Joined | None = None  # while the folder is in a site
         self.at_broker = False
-        self.on_relay: Callable[[bytes], bytes] = (
-            _not_serving  # answers HTTP requests that other nodes pass on
-        )
+        self.on_relay: Callable[[bytes], bytes] = _not_serving  # answers other nodes' HTTP requests
         self._started, self._version = time.monotonic(), version("hearabouts")
         with ExitStack() as stack:
             stack.enter_context(claim(folder))
@@ -71,7 +69,7 @@ class Node:
             self.tidy(time.time())
             self.learner.start()
             stack.callback(self.learner.stop)
-            self._keeper = stack.enter_context(MeshKeeper(folder, settings.mesh_listen, self._join))
+            self._supervisor = stack.enter_context(MeshSupervisor(folder, settings.mesh_listen, self._join))
             janitor = threading.Thread(target=self._keep_tidy, name="janitor", daemon=True)
             janitor.start()
             stack.callback(janitor.join)
@@ -87,7 +85,7 @@ class Node:
     @property
     def mesh(self) -> "Mesh | None":
         """``None`` while the folder is in no site."""
-        return self._keeper.mesh
+        return self._supervisor.mesh
 
     @property
     def reach(self) -> Reach:
@@ -128,6 +126,12 @@ class Node:
         described = self.surveys.describe(survey_id)
         return described | {"scanner": self._describe(described["device"])}
 
+    def end_survey(self, survey_id: str) -> None:
+        """Ending a top-up also closes the changes that it has covered."""
+        self.surveys.end(survey_id)
+        if topped_up := self.surveys.topped_up(survey_id):
+            self.learner.finish_top_up(*topped_up)
+
     def status(self) -> dict[str, Any]:
         status = self.own_status()
         status["problems"] += self.reach.problems()
@@ -140,7 +144,7 @@ class Node:
             "scans": self.site.count(),
             "learned": int(sum(floor["scans"] for floor in self.learner.locator.floors.values())),
             "learning": bool(self.learner.behind()),
-            "floors": self.database.query("SELECT count(*) FROM floors")[0][0],
+            "floors": len(self.site.floor_keys()),
             "devices": len(self.tokens.devices()),
             "problems": [
                 *(f"{floor_label(key)}: {problem}" for key, problem in problems.items()),

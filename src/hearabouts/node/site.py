@@ -2,29 +2,25 @@
 
 import json
 import sqlite3
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-
-import numpy as np
+from typing import Any, NamedTuple, Self
 
 from hearabouts.errors import HearaboutsError
+from hearabouts.node import limits
 from hearabouts.node.access import check_name
 from hearabouts.node.database import Database
-from hearabouts.node.errors import NoRoom, NotFound
+from hearabouts.node.errors import NotFound
 from hearabouts.node.records import digest, encode
-from hearabouts.node.room_filing import Room, drawn_rooms, refile, settle
+from hearabouts.node.room_filing import Room, drawn_rooms, file_by_name, refile
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.settings import Settings
+from hearabouts.plan import Anchor, Plan
 from hearabouts.scans import FloorKey, Scan, floor_label
 
-if TYPE_CHECKING:
-    from hearabouts.plan import Plan
+__all__ = ["SELECTED", "Row", "Selection", "Site", "stored_plan"]
 
-__all__ = ["SELECTED", "Row", "Selection", "Site", "by_floor", "stored_plan"]
-
-_OFF_PLAN_M = 3.0  # how far from the walkable area a labelled scan may be
 _MONITOR_SLACK = 1.25  # a deletion retunes the floor, so a monitor's old scans go many at a time
 
 SELECTED = """(:id IS NULL OR id = :id) AND (:building IS NULL OR building = :building)
@@ -76,24 +72,14 @@ class Row(NamedTuple):
         return cls(scan.id, digest(body), *place, scan.device, source, body, tuple(scan.rssi))
 
 
-def by_floor(rows: Sequence[Row]) -> dict[FloorKey, list[Row]]:
-    floors: dict[FloorKey, list[Row]] = defaultdict(list)
-    for row in rows:
-        floors[row.building, row.floor].append(row)
-    return floors
-
-
 @lru_cache(maxsize=16)
-def stored_plan(text: str | None) -> "Plan | None":
-    """The geometry library is loaded only on a node that has a plan."""
-    if text is None:
-        return None
-    from hearabouts.plan import Plan
-
-    return Plan.from_geojson(json.loads(text))
+def stored_plan(text: str | None) -> Plan | None:
+    return None if text is None else Plan.from_geojson(json.loads(text))
 
 
 class Site:
+    """Each change is one transaction, or part of the caller's."""
+
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database, self.settings = database, settings
         self.anchors_elsewhere: Mapping[FloorKey, tuple[float, float, float]] = {}  # of other nodes' floors
@@ -105,7 +91,10 @@ class Site:
         return bool(self.database.query("SELECT 1 FROM scans WHERE id = ?", [scan_id]))
 
     def holds(self, key: FloorKey) -> bool:
-        return bool(self.database.query("SELECT 1 FROM floors WHERE (building, floor) = (?, ?)", key))
+        return bool(self.database.query(f"SELECT 1 FROM floors {ON_FLOOR}", key))
+
+    def floor_keys(self) -> list[FloorKey]:
+        return [tuple(row) for row in self.database.query("SELECT building, floor FROM floors ORDER BY 1, 2")]
 
     def floors(self) -> list[dict[str, Any]]:
         rows = self.database.query(
@@ -115,8 +104,8 @@ class Site:
         )
         return [dict(row) for row in rows]
 
-    def plan(self, key: FloorKey) -> "Plan | None":
-        if not (rows := self.database.query("SELECT plan FROM floors WHERE (building, floor) = (?, ?)", key)):
+    def plan(self, key: FloorKey) -> Plan | None:
+        if not (rows := self.database.query(f"SELECT plan FROM floors {ON_FLOOR}", key)):
             raise NotFound(f"the node has no building {key[0]!r:.60} with a floor {key[1]!r:.60}")
         return stored_plan(rows[0][0])
 
@@ -134,8 +123,6 @@ class Site:
         anchors |= {floor: astuple(p.anchor) for floor, text in rows if (p := stored_plan(text)) and p.anchor}
         if not anchors:
             return None
-        from hearabouts.plan.anchor import Anchor
-
         anchor = Anchor(*anchors.get(key[1], anchors[min(anchors)]))
         longitude, latitude = anchor.to_degrees((fix["x"], fix["y"])).round(8).tolist()
         return latitude, longitude
@@ -143,8 +130,8 @@ class Site:
     def points(self, key: FloorKey) -> list[dict[str, Any]]:
         """Each place that has scans, and how many."""
         self.plan(key)
-        sql = "SELECT x, y, room, count(*) AS scans FROM scans WHERE (building, floor) = (?, ?)"
-        return [dict(row) for row in self.database.query(f"{sql} GROUP BY 1, 2, 3", key)]
+        sql = f"SELECT x, y, room, count(*) AS scans FROM scans {ON_FLOOR} GROUP BY 1, 2, 3"
+        return [dict(row) for row in self.database.query(sql, key)]
 
     def scans(self, which: Selection, after: int, limit: int) -> list[tuple[int, str]]:
         """The number and the JSON of each, in the order stored."""
@@ -155,25 +142,23 @@ class Site:
         for name in key:
             check_name("a building's or a floor's name", name)
         with self.database.writing() as writer:
-            added = writer.execute("INSERT OR IGNORE INTO floors (building, floor) VALUES (?, ?)", key)
-            most = self.settings.max_floors
-            if added.rowcount and writer.execute("SELECT count(*) FROM floors").fetchone()[0] > most:
-                raise HearaboutsError(f"there would be more floors than max_floors, {most:,}")
+            if writer.execute("INSERT OR IGNORE INTO floors (building, floor) VALUES (?, ?)", key).rowcount:
+                limits.check_floors(writer, self.settings)
 
     def delete_floor(self, key: FloorKey) -> None:
         """With its plan, scans and surveys."""
         self.plan(key)
         with self.database.writing() as writer:
-            writer.execute("DELETE FROM floors WHERE (building, floor) = (?, ?)", key)
+            writer.execute(f"DELETE FROM floors {ON_FLOOR}", key)
 
-    def set_plan(self, key: FloorKey, plan: "Plan | None") -> None:
+    def set_plan(self, key: FloorKey, plan: Plan | None) -> None:
         text = plan and json.dumps(replace(plan, building=key[0], level=key[1]).to_geojson())
         with self.database.writing() as writer:
             self.add_floor(key)
-            writer.execute("UPDATE floors SET plan = ? WHERE (building, floor) = (?, ?)", (text, *key))
+            writer.execute(f"UPDATE floors SET plan = ? {ON_FLOOR}", (text, *key))
             _touch(writer, key, added_only=False)
             self._check_floor(writer, key)
-            self._settle(writer, after=0)
+            self._file_rooms(writer, after=0)
 
     def place_room(self, taught: Room, drawn: Room) -> int:
         """File the scans that name only the room ``taught`` under a room on a plan. Returns how many."""
@@ -184,9 +169,7 @@ class Site:
                 raise NotFound(
                     f"no scan of {floor_label(taught.key)} names only the room {taught.room!r:.60}"
                 )
-            for room in (taught, drawn):
-                _touch(writer, room.key, added_only=False)
-            _drop_empty_default(writer, taught.key)
+            _note_move(writer, taught, drawn, added_only=False)
         return moved
 
     def set_picture(self, key: FloorKey, bounds: Sequence[float], webp: bytes) -> None:
@@ -197,7 +180,7 @@ class Site:
         """Store all whose ids are new, or none if that would pass a limit. Returns how many were new."""
         if not rows:
             return 0
-        floors = by_floor(rows)
+        floors = dict.fromkeys((row.building, row.floor) for row in rows)
         with self.database.writing() as writer:
             last = writer.execute("SELECT coalesce(max(seq), 0) FROM scans").fetchone()[0]
             for key in floors:
@@ -206,21 +189,10 @@ class Site:
                 "INSERT OR IGNORE INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (row[:-1] for row in rows),
             ).rowcount
-            if not stored:
-                return 0
-            for device in {row.device for row in rows if row.source == "monitor"}:
-                self._trim_monitor(writer, device)
-            if writer.execute("SELECT count(*) FROM scans").fetchone()[0] > self.settings.max_scans:
-                raise NoRoom(
-                    f"there would be more scans than max_scans, {self.settings.max_scans:,}; "
-                    "delete some, or raise it"
-                )
-            self._count_transmitters(writer, {name for row in rows for name in row.heard})
+            if stored:
+                self._admit(writer, rows, floors, after=last)
             for key in floors:
-                _touch(writer, key, added_only=True)
-                self._check_floor(writer, key)
-            if any(row.x is None for row in rows):
-                self._settle(writer, after=last)
+                _drop_empty_default(writer, key)
         return stored
 
     def delete(self, which: Selection) -> int:
@@ -229,6 +201,23 @@ class Site:
     def delete_ids(self, ids: Sequence[str]) -> int:
         return self._delete("id IN (SELECT value FROM json_each(:ids))", {"ids": json.dumps(ids)})
 
+    def _admit(
+        self, writer: sqlite3.Connection, rows: Sequence[Row], floors: Iterable[FloorKey], after: int
+    ) -> None:
+        """Check and file the rows that were just inserted, past the number ``after``."""
+        for device in {row.device for row in rows if row.source == "monitor"}:
+            self._trim_monitor(writer, device)
+        if after + len(rows) > self.settings.max_scans:  # there are no more than that, and counting is slow
+            limits.check_scans(writer, self.settings)
+        heard = {name for row in rows for name in row.heard}
+        if writer.executemany("INSERT OR IGNORE INTO transmitters VALUES (?)", zip(heard)).rowcount > 0:
+            limits.check_transmitters(writer, self.settings)
+        for key in floors:
+            _touch(writer, key, added_only=True)
+            self._check_floor(writer, key)
+        if any(row.x is None for row in rows):
+            self._file_rooms(writer, after)
+
     def _delete(self, condition: str, values: dict[str, Any]) -> int:
         with self.database.writing() as writer:
             floors = writer.execute(f"SELECT DISTINCT building, floor FROM scans WHERE {condition}", values)
@@ -236,12 +225,10 @@ class Site:
                 _touch(writer, (building, floor), added_only=False)
             return writer.execute(f"DELETE FROM scans WHERE {condition}", values).rowcount
 
-    def _settle(self, writer: sqlite3.Connection, after: int) -> None:
+    def _file_rooms(self, writer: sqlite3.Connection, after: int) -> None:
         """Only scans past the number ``after`` move. Those are new, so no floor need be compared again."""
-        for taught, drawn in settle(writer, after):
-            for room in (taught, drawn):
-                _touch(writer, room.key, added_only=after > 0)
-            _drop_empty_default(writer, taught.key)
+        for taught, drawn in file_by_name(writer, after):
+            _note_move(writer, taught, drawn, added_only=after > 0)
 
     def _trim_monitor(self, writer: sqlite3.Connection, device: str) -> None:
         sql = "SELECT id FROM scans WHERE device = ? AND source = 'monitor' ORDER BY seq"
@@ -249,40 +236,15 @@ class Site:
         if len(ids) > _MONITOR_SLACK * kept:
             self.delete_ids(ids[:-kept])
 
-    def _count_transmitters(self, writer: sqlite3.Connection, names: set[str]) -> None:
-        most, count = self.settings.max_transmitters, "SELECT count(*) FROM transmitters"
-        added = writer.executemany("INSERT OR IGNORE INTO transmitters VALUES (?)", zip(names)).rowcount
-        if added > 0 and writer.execute(count).fetchone()[0] > most:
-            # Deleting scans leaves their transmitters listed, so count afresh before refusing.
-            writer.execute("DELETE FROM transmitters")
-            writer.execute(
-                "INSERT OR IGNORE INTO transmitters SELECT key FROM scans, json_each(body, '$.rssi')"
-            )
-            if writer.execute(count).fetchone()[0] > most:
-                raise HearaboutsError(f"there would be more transmitters than max_transmitters, {most:,}")
-
     def _check_floor(self, writer: sqlite3.Connection, key: FloorKey) -> None:
-        """Refuse what the locator could not learn: a floor too wide, or a plan that misses every scan."""
-        here = "WHERE (building, floor) = (?, ?)"
-        plan = stored_plan(writer.execute(f"SELECT plan FROM floors {here}", key).fetchone()[0])
-        ends = writer.execute(f"SELECT min(x), min(y), max(x), max(y) FROM scans {here}", key).fetchone()
-        corners = np.array([*ends, *(plan.bounds if plan else ())], dtype=float).reshape(-1, 2)
-        corners = corners[~np.isnan(corners[:, 0])]
-        if len(corners) and (span_m := np.ptp(corners, axis=0).max()) > self.settings.max_extent_m:
-            raise HearaboutsError(
-                f"{floor_label(key)} would span {span_m:,.0f} m, and max_extent_m is "
-                f"{self.settings.max_extent_m:,.0f}; positions are metres, in one frame"
-            )
-        if plan and ends[0] is not None:
-            places = writer.execute(f"SELECT x, y FROM scans {here} AND x IS NOT NULL", key)
-            near = any(
-                np.hypot(*(plan.nearest_inside(tuple(xy)) - tuple(xy))) <= _OFF_PLAN_M for xy in places
-            )
-            places.close()
-            if not near:
-                raise HearaboutsError(
-                    f"no scan of {floor_label(key)} lies on its plan; check scale and origin"
-                )
+        plan = stored_plan(writer.execute(f"SELECT plan FROM floors {ON_FLOOR}", key).fetchone()[0])
+        limits.check_geometry(writer, self.settings, key, plan)
+
+
+def _note_move(writer: sqlite3.Connection, taught: Room, drawn: Room, *, added_only: bool) -> None:
+    for room in (taught, drawn):
+        _touch(writer, room.key, added_only=added_only)
+    _drop_empty_default(writer, taught.key)
 
 
 def _drop_empty_default(writer: sqlite3.Connection, key: FloorKey) -> None:
@@ -297,8 +259,8 @@ def _drop_empty_default(writer: sqlite3.Connection, key: FloorKey) -> None:
 
 
 def _touch(writer: sqlite3.Connection, key: FloorKey, *, added_only: bool) -> None:
-    writer.execute(
-        """UPDATE floors SET revision = random(), epoch = CASE WHEN ? THEN epoch ELSE random() END
-        WHERE (building, floor) = (?, ?)""",
-        (added_only, *key),
+    """Tell the learner that a floor has changed. Unless scans were only added, it compares them all."""
+    sql = (
+        f"UPDATE floors SET revision = random(), epoch = CASE WHEN ? THEN epoch ELSE random() END {ON_FLOOR}"
     )
+    writer.execute(sql, (added_only, *key))

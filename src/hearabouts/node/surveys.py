@@ -2,26 +2,24 @@
 
 import logging
 import math
+import sqlite3
 import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.access import Tokens
 from hearabouts.node.devices import measured_at
 from hearabouts.node.errors import Conflict, NotFound, Unavailable
-from hearabouts.node.records import decode, encode, parsed
+from hearabouts.node.records import decode, encode, scan_of
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.site import Row, Site
 from hearabouts.node.surveying import Surveying, Tap
 from hearabouts.scans import FloorKey, Scan, Scans
 from hearabouts.survey import Survey
-
-if TYPE_CHECKING:
-    from sqlite3 import Connection
-    from sqlite3 import Row as Stored
 
 __all__ = ["Surveys"]
 
@@ -71,18 +69,18 @@ class Surveys:
             if row["ended"] and (tap.time or math.inf) > row["ended"]:
                 raise Conflict("the survey has ended")
             surveying.add(tap)
-            self._settle(row, surveying)
+            self._commit(row, surveying)
 
     def undo(self, survey_id: str, tap_id: str) -> None:
         with self._using(survey_id) as (row, surveying):
             if all(tap.id != tap_id for tap in surveying.taps):
                 raise NotFound("the survey has no such tap")
-            self._settle(row, surveying, undone=surveying.undo(tap_id))
+            self._commit(row, surveying, undone=surveying.undo(tap_id))
 
     def aim(self, survey_id: str, **goal: Any) -> None:
         with self._using(survey_id) as (row, surveying):
             surveying.survey.aim(**goal)
-            self._settle(row, surveying)
+            self._commit(row, surveying)
 
     def end(self, survey_id: str) -> None:
         """Scans that no tap claimed are erased."""
@@ -109,7 +107,7 @@ class Surveys:
                 continue
             try:
                 with self._using(row["id"]) as (current, surveying):
-                    labelled += self._settle(current, surveying, during)
+                    labelled += self._commit(current, surveying, during)
             except Unavailable:
                 raise
             except HearaboutsError as error:  # the survey's fault, which the scanner can do nothing about
@@ -126,7 +124,7 @@ class Surveys:
             self._open = {name: entry for name, entry in self._open.items() if name in going}
 
     @contextmanager
-    def _using(self, survey_id: str) -> Iterator[tuple["Stored", Surveying]]:
+    def _using(self, survey_id: str) -> Iterator[tuple[sqlite3.Row, Surveying]]:
         """The survey as stored. Memory is only a cache, dropped if the floor changes or anything fails."""
         with self._lock:
             sql = "SELECT surveys.*, revision FROM surveys JOIN floors USING (building, floor) WHERE id = ?"
@@ -143,9 +141,9 @@ class Surveys:
                 del self._open[survey_id]
                 raise
 
-    def _settle(
+    def _commit(
         self,
-        row: "Stored",
+        row: sqlite3.Row,
         surveying: Surveying,
         new: Sequence[tuple[float, Scan]] = (),
         undone: Sequence[str] = (),
@@ -154,7 +152,7 @@ class Surveys:
         name, waiting = row["id"], list(new)
         if not new:  # a tap may claim scans that came before it
             held = self._database.query("SELECT measured, body FROM held WHERE survey = ? ORDER BY 1", [name])
-            waiting = [(measured, Scan.from_dict(parsed(body))) for measured, body in held]
+            waiting = [(measured, scan_of(body)) for measured, body in held]
         labelled = surveying.label(waiting, row["ended"] or math.inf)
         state = surveying.state()
         with self._database.writing() as writer:
@@ -172,20 +170,19 @@ class Surveys:
         return stored
 
     def _scans(self, key: FloorKey) -> Scans:
-        sql = "SELECT id, body FROM scans WHERE (building, floor) = (?, ?) ORDER BY seq"
-        return decode(self._database.query(sql, key))
+        return decode(self._database.query(f"SELECT id, body FROM scans {ON_FLOOR} ORDER BY seq", key))
 
 
-def _about(row: "Stored") -> dict[str, Any]:
+def _about(row: sqlite3.Row) -> dict[str, Any]:
     return {name: row[name] for name in _ABOUT}
 
 
-def _revision(writer: "Connection", survey_id: str) -> int | None:
+def _revision(writer: sqlite3.Connection, survey_id: str) -> int | None:
     sql = "SELECT revision FROM surveys JOIN floors USING (building, floor) WHERE id = ?"
     return next((row[0] for row in writer.execute(sql, [survey_id]).fetchall()), None)
 
 
-def _hold(writer: "Connection", survey_id: str, scans: Sequence[tuple[float, Scan]]) -> None:
+def _hold(writer: sqlite3.Connection, survey_id: str, scans: Sequence[tuple[float, Scan]]) -> None:
     rows = [(survey_id, scan.id, measured, encode(scan)) for measured, scan in scans]
     writer.executemany("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", rows)
     writer.execute(
