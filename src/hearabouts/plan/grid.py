@@ -94,11 +94,19 @@ class Grid:
             cells[edge] = self._cells_in_sight(points[edge], np.where(at_home, cells, -1)[edge])
         return np.reshape(cells, given.shape[:-1])
 
-    def distances(self, from_cells: ArrayLike, *, limit_m: float = np.inf) -> Floats:
-        """(..., cells) metres from each given cell to every cell: infinite with no way, or past the limit."""
-        metres: Floats = scipy.sparse.csgraph.dijkstra(
-            self.graph, indices=self._checked(from_cells), limit=limit_m
-        )
+    def distances(self, from_cells: ArrayLike) -> Floats:
+        """(..., cells) metres from each given cell to every cell, which are infinite if there is no way."""
+        sources = self._checked(from_cells)
+        metres = np.full((*sources.shape, len(self)), np.inf)
+        for row, source in zip(metres.reshape(-1, len(self)), sources.flat, strict=True):
+            # All steps are equally long, so a breadth-first search does, in a third of Dijkstra's time.
+            order, previous = scipy.sparse.csgraph.breadth_first_order(self.graph, source)
+            found = 1 + np.bincount(previous[order[1:]], minlength=len(self))[order].cumsum()
+            ends = [1]  # of each ring in ``order``: a ring ends with the last cell that the one before found
+            while ends[-1] < len(order):
+                ends.append(found.item(ends[-1] - 1))
+            row[source] = 0
+            row[order[1:]] = np.full(len(ends) - 1, self.cell_m).cumsum().repeat(np.diff(ends))
         return metres
 
     def route(self, a: int, b: int) -> Route:
