@@ -138,8 +138,5 @@ def test_each_scan_of_a_table_has_checked_labels_and_its_own_info():
     assert list(scans) == [Scan({"a": -61}, room="hall", info={"a": {"mhz": 2437}}), Scan({"b": -70})]
     with pytest.raises(HearaboutsError, match="positions are metres"):
         Scans.build(heard, xy=np.inf)[0]
-
-
-def test_stored_readings_must_be_dbm():
-    with pytest.raises(ValueError, match="inconsistent"):
-        Readings.from_mappings([{"a": 62}]).check()
+    with pytest.raises(HearaboutsError, match="62, but dBm are negative"):
+        list(Scans.build(Readings.from_mappings([{"a": -61}, {"a": 62}])))

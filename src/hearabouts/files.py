@@ -19,7 +19,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise HearaboutsError(f"cannot write {path}: it is not an ordinary file")
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    draft = target.with_name(f".{target.name:.50}.{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as stream:
             if target.exists():

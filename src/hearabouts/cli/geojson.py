@@ -23,7 +23,7 @@ def geojson(layer: str, model: str, floor: str | None, transmitter: str | None) 
     from hearabouts.formats.geojson import coverage_geojson, plans_geojson
     from hearabouts.formats.report import listed
     from hearabouts.locator import Locator
-    from hearabouts.locator.settings import floor_names, floor_path
+    from hearabouts.scans import floor_names, floor_path
 
     if layer == "plans" and transmitter is not None:
         raise click.UsageError("--transmitter is for coverage")

@@ -81,6 +81,8 @@ def plan(
 
 
 def _describe(grid: "Grid") -> Iterator[str]:
+    from hearabouts.formats.report import counted
+
     floor = grid.plan
     left, bottom, right, top = floor.bounds
     for label, name in (("Building", floor.building), ("Level", floor.level)):
@@ -96,11 +98,7 @@ def _describe(grid: "Grid") -> Iterator[str]:
     yield f"Cells: {len(grid):,} of {grid.cell_m:g} m"
     parts = grid.unreachable()
     total = sum(part.area_m2 for part in parts)
-    yield (
-        f"Unreachable: {total:,.1f} m² in {len(parts):,} part{'s' * (len(parts) > 1)}"
-        if parts
-        else "Unreachable: none"
-    )
+    yield f"Unreachable: {total:,.1f} m² in {counted(len(parts), 'part')}" if parts else "Unreachable: none"
     for part in parts[:_LISTED]:
         x, y = grid.xy[part.cells[len(part.cells) // 2]]
         yield f"  {part.area_m2:,.1f} m² at ({x:.1f}, {y:.1f})" + (

@@ -28,7 +28,9 @@ from hearabouts.scans import Scans
 
 __all__ = ["read_source"]
 
-_TELLING = 20  # records that show whose they are, since the first may have heard nothing
+_SAMPLED = (
+    20  # records that are looked at to tell whereami's from others, since the first may have heard nothing
+)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -86,7 +88,7 @@ def _read_zip(content: Content, options: ReadOptions, notes: list[str]) -> tuple
 def _read_json(
     records: Iterator[Placed], name: str, options: ReadOptions, notes: list[str]
 ) -> tuple[Scans, list[str]]:
-    head = list(islice(records, _TELLING))
+    head = list(islice(records, _SAMPLED))
     if any(whereami.is_whereami(record) for _, record in head):
         return _read_in_dbm(whereami.in_file(name, chain(head, records), options, notes), notes)
     return read_records(chain(head, records), options, notes)

@@ -15,7 +15,7 @@ __all__ = ["LONG_ONLY", "Layout"]
 
 LONG_ONLY = ("transmitter", "rssi", "ssid", "mhz")
 # Names of labels that people also give to a transmitter or a receiver.
-_TWO_FACED = re.compile(
+_AMBIGUOUS = re.compile(
     "level|location|place|zone|area|label|phone|tag|w?ap|beacon|accesspoint|receiver|anchor|gateway|node"
     "|scanner"
 )
@@ -52,7 +52,7 @@ class Layout:
         free: list[int] = []
         for index, header in enumerate(headers):
             role = stated.get(index, header.role)
-            if index not in stated and _TWO_FACED.fullmatch(header.key) and _holds_dbm(table.column(index)):
+            if index not in stated and _AMBIGUOUS.fullmatch(header.key) and _holds_dbm(table.column(index)):
                 role = None
             (free if role is None else claims.setdefault(role, [])).append(index)
         claims.pop("ignore", None)

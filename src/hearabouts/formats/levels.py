@@ -121,8 +121,10 @@ def fillers(dbm: Floats, counts: Ints, unheard: int, options: ReadOptions, notes
 
 def merged(scans: int, names: Sequence[str], rows: Ints, columns: Ints, dbm: Floats) -> Readings:
     """Readings from entries in any order. Of a scan's repeated readings the strongest stays, as in `Scan`."""
-    pairs = rows.astype(np.int64) * len(names) + columns
-    order = np.argsort(pairs, kind="stable")
-    firsts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
-    strongest = np.maximum.reduceat(dbm[order], firsts)
-    return Readings.from_entries(scans, names, rows[order[firsts]], columns[order[firsts]], strongest)
+    order = np.argsort(rows.astype(np.int64) * len(names) + columns, kind="stable")
+    rows, columns, dbm = rows.take(order), columns.take(order), dbm.take(order)
+    first = np.ones(len(rows), dtype=bool)
+    first[1:] = (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
+    if not first.all():
+        rows, columns, dbm = rows[first], columns[first], np.maximum.reduceat(dbm, np.flatnonzero(first))
+    return Readings.from_entries(scans, names, rows, columns, dbm)

@@ -28,7 +28,7 @@ def read_long(layout: Layout) -> Scans:
     column = layout.column("transmitter")
     spellings = ["" if text.lower() in MISSING else transmitter_name(text) for text in column.texts]
     numbers, (_, *names) = factorize(["", *spellings])
-    transmitter = numbers[1:][column.codes] - 1  # -1 where a row names none
+    transmitter = (numbers[1:] - 1).astype(np.int32).take(column.codes)  # -1 where a row names none
     heard = ~np.isnan(dbm)
     if (nameless := heard & (transmitter < 0)).any():
         raise column.fault_in(nameless, "names no transmitter, but the row has a reading")
@@ -37,7 +37,8 @@ def read_long(layout: Layout) -> Scans:
     runs, run = layout.table.runs([index for role, index in layout.roles.items() if role not in LONG_ONLY])
     labels = read_labels(replace(layout, table=runs))
     scan = _scan_numbers(layout, labels, run, transmitter)
-    firsts = run[np.flatnonzero(np.diff(np.maximum.accumulate(scan), prepend=-1))]
+    latest = np.maximum.accumulate(scan)  # scans are numbered as they first appear
+    firsts = run[np.searchsorted(latest, np.arange(latest[-1] + 1, dtype=latest.dtype))]
     readings = merged(len(firsts), names, scan[heard], transmitter[heard], dbm[heard])
     if repeats := int(heard.sum()) - len(readings.dbm):
         notes.append(f"readings repeated within a scan, of which the strongest counts: {repeats:,}")
@@ -87,7 +88,7 @@ def _scan_numbers(layout: Layout, labels: Labels, run: Ints, transmitter: Ints) 
     if unmarked.any():
         notes.append("with no id or time, a new scan starts where a transmitter recurs at the same place")
         return _groups([scan[run], _rounds(scan[run], np.where(unmarked[run], transmitter, -1))], len(run))
-    return scan[run]
+    return scan.astype(np.int32).take(run)
 
 
 def _groups(keys: Iterable[NDArray[Any]], rows: int) -> Ints:

@@ -104,7 +104,8 @@ def _from_geographic(layout: Layout, columns: list[Column], xy: Floats) -> Float
     if origin is None:
         # An origin taken from each file would put a survey and its test scans in different frames.
         raise HearaboutsError(
-            f"{names} are in degrees; to turn them into metres give {option('origin', middle)}, "
+            f"{names} are in degrees; to turn them into metres give {option('origin', middle)} "
+            f"or, if the site has a plan, the anchor that `hearabouts plan` prints, "
             f"and use the same origin for every file of this site; {if_metres}"
         )
     from hearabouts.plan import Anchor  # brings the geometry library with it

@@ -92,17 +92,19 @@ class Table:
             for codes in map(block.column, columns):
                 first[1:] |= codes[1:] != codes[:-1]
         blocks = [block.take(first) for block, first in zip(self.blocks, firsts, strict=True)]
-        return replace(self, blocks=blocks), np.cumsum(np.concatenate(firsts)) - 1
+        return replace(self, blocks=blocks), np.cumsum(np.concatenate(firsts), dtype=np.int32) - 1
 
     def column(self, index: int) -> Column:
         texts: list[str] = []
         parts = [np.empty(0, dtype=np.int32)]
         for block in self.blocks:
-            codes, used = pd.factorize(block.column(index))
+            codes, used = pd.factorize(block.column(index), size_hint=1 << 10)
             parts.append(np.add(codes, len(texts), dtype=np.int32))
             texts += block.texts[used].tolist()
         merged, distinct = pd.factorize(np.array(texts, dtype=object))
-        return Column(self, self.title(index), distinct.tolist(), merged.take(np.concatenate(parts)))
+        return Column(
+            self, self.title(index), distinct.tolist(), merged.astype(np.int32).take(np.concatenate(parts))
+        )
 
     def title(self, index: int) -> str:
         """A column's name for people."""

@@ -15,7 +15,7 @@ from hearabouts.plan.features import DIMENSIONS, Feature
 from hearabouts.plan.shapes import Shape, segments
 from hearabouts.plan.values import entries, fields, naming, number, text
 
-__all__ = ["floors_of", "parse"]
+__all__ = ["Parsed", "floors_of", "parse"]
 
 _METRES_PER = {"cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
 _METRES_PER |= dict.fromkeys(["m", "metre", "metres", "meter", "meters"], 1.0)
@@ -26,6 +26,15 @@ _TWIST = 0.02  # the share of an outline's area that may lie in loops where it c
 _IF_METRES = 'if they are metres, add "units": "m" at the top level'
 
 
+class Parsed(NamedTuple):
+    """The first arguments of `Plan`."""
+
+    features: tuple[Feature, ...]
+    level: str
+    building: str
+    anchor: Anchor | None
+
+
 class _Drawn(NamedTuple):
     place: str
     kind: str
@@ -34,10 +43,8 @@ class _Drawn(NamedTuple):
     parts: list[list[Floats]]  # for each part its rings, or its one line or point
 
 
-def parse(
-    document: object, places: Sequence[str] = ()
-) -> tuple[tuple[Feature, ...], str, str, Anchor | None]:
-    """The features, level, building and anchor. ``places`` are what errors call the features."""
+def parse(document: object, places: Sequence[str] = ()) -> Parsed:
+    """``places`` are what errors call the features."""
     top = fields({"features": document} if isinstance(document, list) else document, "a plan")
     if isinstance(top.get("floors"), list) and len(top["floors"]) > 1:
         raise HearaboutsError("it holds several floors; import it, or read it with read_plans")
@@ -62,12 +69,8 @@ def parse(
     for each in drawn:
         with naming(each.place):
             features.append(Feature(each.kind, _shape(each, to_metres), each.name))
-    return (
-        tuple(features),
-        text(top.get("level", ""), "level"),
-        text(top.get("building", ""), "building"),
-        anchor,
-    )
+    building, level = _key(top, "level")
+    return Parsed(tuple(features), level, building, anchor)
 
 
 def floors_of(document: Any) -> list[Any]:

@@ -1,7 +1,14 @@
 """The scan types: one `Scan`, many `Scans`, and the `Readings` inside them."""
 
 from hearabouts.scans.collection import TEXT_FIELDS, Scans
-from hearabouts.scans.names import FloorKey, floor_label, label_text, transmitter_name
+from hearabouts.scans.names import (
+    FloorKey,
+    floor_label,
+    floor_names,
+    floor_path,
+    label_text,
+    transmitter_name,
+)
 from hearabouts.scans.readings import Readings
 from hearabouts.scans.scan import Scan
 
@@ -12,6 +19,8 @@ __all__ = [
     "Scan",
     "Scans",
     "floor_label",
+    "floor_names",
+    "floor_path",
     "label_text",
     "transmitter_name",
 ]

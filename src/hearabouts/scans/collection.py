@@ -9,7 +9,7 @@ import numpy as np
 from hearabouts.arrays import Bools, Floats, Ints, Texts, chunks, factorize, members
 from hearabouts.errors import HearaboutsError
 from hearabouts.scans.names import FloorKey
-from hearabouts.scans.readings import Readings
+from hearabouts.scans.readings import STRONGEST_DBM, Readings
 from hearabouts.scans.scan import TEXT_FIELDS, Info, Scan
 
 if TYPE_CHECKING:
@@ -117,6 +117,11 @@ class Scans:
         columns = {name: getattr(self, name)[part].tolist() for name in (*TEXT_FIELDS, "partial")}
         columns = {name: values for name, values in columns.items() if any(values)}
         columns["time"], (columns["x"], columns["y"]) = self.time[part].tolist(), self.xy[part].T.tolist()
+        starts = self.readings.starts
+        if (
+            strongest := self.readings.dbm[starts[part.start] : starts[part.stop]].max(initial=-1)
+        ) > STRONGEST_DBM:
+            raise HearaboutsError(f"a reading is {strongest:g}, but dBm are negative")
         heard = self.readings.mappings(part)
         known = self.info.keys() & set().union(*heard) if self.info else ()
         facts = Scan({}, info={name: self.info[name] for name in known}).info if known else {}

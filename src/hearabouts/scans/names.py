@@ -4,7 +4,16 @@ import re
 import unicodedata
 from functools import lru_cache
 
-__all__ = ["FloorKey", "floor_label", "is_mac", "label_text", "opted_out", "transmitter_name"]
+__all__ = [
+    "FloorKey",
+    "floor_label",
+    "floor_names",
+    "floor_path",
+    "is_mac",
+    "label_text",
+    "opted_out",
+    "transmitter_name",
+]
 
 FloorKey = tuple[str, str]
 """Building and floor. Either is empty where the survey does not name it."""
@@ -48,3 +57,13 @@ def floor_label(key: FloorKey) -> str:
     """A floor's name for people."""
     parts = [f"{word} {name}" for word, name in zip(("building", "floor"), key, strict=True) if name]
     return ", ".join(parts) or "the floor"
+
+
+def floor_path(key: FloorKey) -> str:
+    """How settings and options name a floor: ``building/floor``, or ``floor`` where there is no building."""
+    return "/".join(key) if key[0] else key[1]
+
+
+def floor_names(key: FloorKey) -> tuple[str, str]:
+    """The two ways in which a user may name a floor."""
+    return key[1], floor_path(key)

@@ -75,8 +75,7 @@ class Readings:
         """Raise ValueError unless the arrays agree. Sparse products trust their indices blindly."""
         whole = self.starts[0] == 0 and self.starts[-1] == len(self.columns) == len(self.dbm)
         in_range = ((self.columns >= 0) & (self.columns < len(self.transmitters))).all()
-        in_dbm = ((self.dbm > UNHEARD_DBM) & (self.dbm <= STRONGEST_DBM)).all()
-        if not (whole and in_range and in_dbm and (self.counts >= 0).all()):
+        if not (whole and in_range and (self.counts >= 0).all() and is_heard(self.dbm).all()):
             raise ValueError("the readings are inconsistent")
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""Floor plans from files: GeoJSON, pictures and ROS maps."""
+"""Floor plans from files: GeoJSON, pictures, IMDF, ROS maps and the ESPresense companion's floors."""
 
 from hearabouts.formats.plans.reader import choose_plan, holds_plans, read_plan, read_plans
 

@@ -1,5 +1,7 @@
 """A picture of what was taken as walkable, for the user to confirm."""
 
+import unicodedata
+
 import numpy as np
 import shapely
 from PIL import Image, ImageDraw
@@ -47,8 +49,10 @@ def draw_grid(grid: Grid) -> Image.Image:
     size = 16 * _SMOOTH
     for name, shape in (plan.rooms | plan.connectors).items():
         spot = pixels(shapely.get_coordinates(shape.point_on_surface()))[0].tolist()
+        # Pillow's own font has no accents, and would draw a box for each accented letter.
+        plain = "".join(c for c in unicodedata.normalize("NFKD", name[:40]) if not unicodedata.combining(c))
         pen.text(
-            spot, name[:40], _WALL, anchor="mm", font_size=size, stroke_width=2 * _SMOOTH, stroke_fill=_FLOOR
+            spot, plain, _WALL, anchor="mm", font_size=size, stroke_width=2 * _SMOOTH, stroke_fill=_FLOOR
         )
     legend = f"{right - left:.1f} x {top - bottom:.1f} m. White: walkable. Blue: cells. Orange: unreachable."
     pen.text((margin, height), legend, _WALL, anchor="ls", font_size=size)

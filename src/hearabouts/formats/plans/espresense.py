@@ -61,7 +61,7 @@ def _features(floor: dict[str, Any]) -> tuple[Feature, ...]:
         drawn["bounds"] = {"kind": "wall", "type": "LineString", "coordinates": floor["bounds"]}
     if not drawn:
         raise HearaboutsError("it has neither bounds nor a room with points")
-    features = geojson.parse({"units": "m", "features": list(drawn.values())}, list(drawn))[0]
+    features = geojson.parse({"units": "m", "features": list(drawn.values())}, list(drawn)).features
     if not (box := shapely.GeometryCollection([each.shape for each in features]).envelope).area:
         raise HearaboutsError("its bounds enclose nothing")
     return Feature("walkable", box), *(each for each in features if each.kind == "room")

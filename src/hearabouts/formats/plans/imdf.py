@@ -56,14 +56,13 @@ def read_imdf(bundle: Bundle) -> list[Plan]:
     plans, buildings = [], _floors(items)
     several = sum(map(len, buildings.values())) > 1
     for building, floors in buildings.items():
-        anchor = _parsed(next(iter(floors.values())), None)[
-            3
-        ]  # the lowest floor's, which outlasts a new storey
+        lowest = next(iter(floors.values()))  # whose corner stays where it is when a storey is added
+        anchor = _parsed(lowest, None).anchor
         drawn = {}
         for name, levels in floors.items():
             with naming(f"level {name:.40}"):
                 within = [each for level in levels for each in on_level.pop(level.id, [])]
-                drawn[name] = _parsed(levels + within, anchor)[0]
+                drawn[name] = _parsed(levels + within, anchor).features
         for name, features in _connected(drawn).items():
             with naming(f"level {name:.40}"):
                 plans.append(Plan(features, name, building, anchor, several))
@@ -126,7 +125,7 @@ def _floors(items: dict[str, list[_Item]]) -> dict[str, dict[str, list[_Item]]]:
     return buildings
 
 
-def _parsed(items: list[_Item], anchor: Anchor | None) -> tuple[tuple[Feature, ...], str, str, Anchor | None]:
+def _parsed(items: list[_Item], anchor: Anchor | None) -> geojson.Parsed:
     # Some venues draw no openings, and walls would then seal every room.
     walled = any(each.type == "opening" for each in items)
     drawn = [(each, *role) for each in items if each.geometry for role in _roles(each, walled)]

@@ -21,11 +21,10 @@ from hearabouts.formats.plans.imdf import is_imdf, read_imdf
 from hearabouts.formats.reader import source_name
 from hearabouts.formats.report import listed
 from hearabouts.formats.sources import decoded, opened
-from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.plan import Plan, limits
 from hearabouts.plan.geojson import floors_of, parse
 from hearabouts.plan.values import naming
-from hearabouts.scans import label_text
+from hearabouts.scans import floor_names, floor_path, label_text
 
 __all__ = ["choose_plan", "holds_plans", "read_plan", "read_plans"]
 
