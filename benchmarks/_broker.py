@@ -18,13 +18,13 @@ from hearabouts.node.mqtt import bridge, bridged
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=30, every_s=0.002):
     """The condition's value, once it is true."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still not true after {seconds} s")
-        time.sleep(0.002)
+        time.sleep(every_s)
     return value
 
 

@@ -3,34 +3,24 @@
 python benchmarks/find3.py [speed] [rooms] [geolocate]
 """
 
-import http.client
-import json
-import os
 import sys
 import tempfile
 import time
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from _common import DATA, print_table, site
-from node_kill import admin_token, ask, serving
+from _meters import Client, shown
+from node_kill import admin_token, serving
 
 import hearabouts as ha
 from hearabouts.formats.plans import read_plan
-from hearabouts.node.access import Tokens
-from hearabouts.node.database import Database
 from hearabouts.node.http.geolocate import TO_95_PERCENT
 from hearabouts.plan import Plan
 from hearabouts.simulation import Building
 
 ROUNDS, REQUESTS = 5, 300
-
-
-def processor_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def speed():
@@ -40,41 +30,22 @@ def speed():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "hearabouts.toml").write_text("requests_per_second = 1e6\nadapt = false")
         admin = admin_token(folder)
-        with serving(folder) as (process, port):
-            ask(
-                port,
-                admin,
-                "POST",
-                "/api/scans",
-                json.dumps([s.to_dict() for s in building.survey(repeats=2)]),
+        with serving(folder) as server:
+            node = Client(*server, admin)
+            node.ask("POST", "/api/scans", [scan.to_dict() for scan in building.survey(repeats=2)])
+            node.ask("GET", f"/t/{admin}/api/v1/calibrate/home")
+            phone = node.enrol("pixel")
+
+            def ours(rssi):
+                node.ask("POST", "/api/scans", [{"rssi": rssi}], phone)
+
+            def theirs(rssi):
+                node.ask("POST", f"/t/{phone}/data", {"t": time.time_ns() // 10**6, "s": {"wifi": rssi}})
+
+            best = np.min(
+                [[node.each(route, visits) for route in (ours, theirs)] for _ in range(ROUNDS)], axis=0
             )
-            while ask(port, admin, "GET", "/api/status")["learning"]:
-                time.sleep(0.2)
-            with Database(Path(folder)) as database:
-                phone = Tokens(database).issue("pixel")[0]
-            routes = {
-                "/api/scans": lambda rssi: [{"rssi": rssi}],
-                f"/t/{phone}/data": lambda rssi: {
-                    "d": "pixel",
-                    "t": time.time_ns() // 10**6,
-                    "s": {"wifi": rssi},
-                },
-            }
-            spent = {path: [] for path in routes}
-            with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-                for path, body in [*routes.items()] * ROUNDS:
-                    start = processor_seconds(process.pid)
-                    for rssi in visits:
-                        connection.request(
-                            "POST", path, json.dumps(body(rssi)), {"Authorization": f"Bearer {phone}"}
-                        )
-                        reply = connection.getresponse()
-                        assert (reply.read(), reply.status)[1] == 200
-                    spent[path].append(1000 * (processor_seconds(process.pid) - start) / len(visits))
-    ours, theirs = map(min, spent.values())
-    print_table(
-        ["/api/scans", "/data", "Ratio"], [[f"{ours:.2f} ms", f"{theirs:.2f} ms", f"{theirs / ours:.2f}"]]
-    )
+    print_table(["/api/scans", "/data", "Ratio"], [[*map(shown, best), f"{best[1] / best[0]:.2f}"]])
 
 
 def errors_and_radii(fixes, test):
@@ -105,12 +76,15 @@ def rooms():
 
 
 def geolocate():
+    """With an exponential tail, a radius that misses a share m would miss m ** k if k times as large."""
     shares = {}
     for name in ("uji", "tampere", "tuji1", "flat", "tetam", "mall"):
         train, test = site(name)
         errors_m, radii_m = errors_and_radii(ha.Locator().fit(train).locate(test), test)
-        shares[name] = f"{np.mean(errors_m <= TO_95_PERCENT * radii_m):.1%}"
-    print_table(["Site", *shares], [["Inside `accuracy`", *shares.values()]])
+        inside, inside_wider = (np.mean(errors_m <= factor * radii_m) for factor in (1, TO_95_PERCENT))
+        shares[name] = [f"{share:.1%}" for share in (inside, 1 - (1 - inside) ** TO_95_PERCENT, inside_wider)]
+    titles = "Inside `radius_m`", "An exponential tail would give", "Inside `accuracy`"
+    print_table(["Site", *shares], zip(titles, *shares.values(), strict=True))
 
 
 if __name__ == "__main__":

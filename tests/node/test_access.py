@@ -21,11 +21,24 @@ def test_every_route_but_healthz_refuses_a_request_with_no_valid_token(live):
         assert client.get("/no/such/route").status_code == 401
 
 
-def test_a_plain_device_is_refused_wherever_the_description_asks_for_more(live):
-    phone = live.device("phone")
-    guarded = [route for route in ROUTES if route[2].endswith(("Admin.", "Grant: `read-all`."))]
-    assert len(guarded) > 25
-    assert {phone.request(method, path).status_code for method, path, _ in guarded} == {403}
+def test_a_device_reaches_the_routes_of_its_grants_and_no_others(live):
+    anyones = {"/healthz", "/openapi.json", "/api/status"}
+    anyones |= {"/api/devices", "/api/stream", "/api/geojson/fixes"}  # which list only what it may see
+    own = {"/api/device", "/api/history"}
+    readers = {path for _, path, description in ROUTES if description.endswith("Grant: `read-all`.")}
+    assert len(readers) > 15
+    for grants, gets, posts in (
+        (["receiver"], anyones, {"/api/scans"}),
+        (["label", "label-mqtt"], anyones | own, {"/api/scans", "/api/locate"}),
+        (["read-all"], anyones | own | readers, set()),
+    ):
+        device = live.device(grants[0], *grants)
+        reached = {
+            (method, path)
+            for method, path, _ in ROUTES
+            if device.request(method, path, params={"seconds": 0}, json=[]).status_code != 403
+        }
+        assert reached == {*(("get", path) for path in gets), *(("post", path) for path in posts)}
 
 
 def test_field_case_20_labelling_and_deleting_need_a_token(live):

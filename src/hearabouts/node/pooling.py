@@ -98,7 +98,8 @@ class Pool:
             self._lessons = {name: each for name, each in self._lessons.items() if now < each[1]}
             for device, heard in list(self._heard.items()):
                 if heard.due(now, self._window_s):
-                    scans += self._scans(device, heard, now)
+                    if scan := self._scan(device, heard, now):
+                        scans.append(scan)
                 elif now - heard.last > self._hold_s + self._window_s:
                     del self._heard[device]
         most = self._node.settings.max_batch
@@ -106,8 +107,8 @@ class Pool:
             self._node.intake.take(_POOL, scans[start : start + most])
         return len(scans)
 
-    def _scans(self, device: str, heard: _Heard, now: float) -> list[Scan]:
-        """One, or none if there is nothing new to say.
+    def _scan(self, device: str, heard: _Heard, now: float) -> Scan | None:
+        """``None`` if there is nothing new to say.
 
         A surveyor's scan is dated by its oldest reading, so that a stop claims none from the way there.
         """
@@ -124,9 +125,9 @@ class Pool:
         rssi = {receiver: dbm for receiver, (dbm, _) in latest.items()}
         at = min((when for _, when in latest.values()), default=now) if surveying else heard.last
         if not rssi or (rssi == heard.sent and at - heard.sent_at < _SAME_MOMENT_S):
-            return []
+            return None
         heard.sent, heard.sent_at = rssi, at
-        scan = Scan(
+        return Scan(
             rssi,
             device=device,
             time=at,
@@ -134,7 +135,6 @@ class Pool:
             partial=now - self._started < self._hold_s / 2 or self._missed(),
             info={name: {"age_ms": max(round(1000 * (at - when)), 0)} for name, (_, when) in latest.items()},
         )
-        return [scan]
 
     def _missed(self) -> bool:
         """Whether a surveyed receiver is offline. A broker also remembers those retired before the survey."""

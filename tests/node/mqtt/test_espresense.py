@@ -3,6 +3,7 @@ import io
 import json
 import logging
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 
 import hearabouts as ha
 from hearabouts.cli import main
+from hearabouts.node.mqtt.espresense import Espresense
 from hearabouts.node.pooling import Pool
 
 IRK = "irk:00112233445566778899aabbccddeeff"
@@ -109,6 +111,17 @@ def test_a_tag_is_the_scanner_of_a_guided_survey(connect, watcher, furnish, hear
             watcher.report("tag", heard(1, 2)) or time.sleep(0.1) or watcher.state("tag", "room") == "Kitchen"
         )
     )
+
+
+def test_strangers_ids_and_keys_stay_in_no_cache(live):
+    take = Espresense(live.node, time.time).handlers["espresense/devices/+/+"]
+    tracemalloc.start()
+    for number in range(2000):
+        reading = {"id": f"irk:{number:032x}", "mac": f"06{number:010x}", "rssi": -60}
+        take(["espresense", "devices", reading["id"], "hall"], json.dumps(reading).encode(), False)
+    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/hearabouts/*")])
+    tracemalloc.stop()
+    assert sum(trace.size for trace in held.traces) < 50_000  # the names alone take 300 kB
 
 
 class Pooled:

@@ -14,6 +14,7 @@ from hearabouts.node.intake import Receipt
 from hearabouts.node.pooling import Pool
 from hearabouts.node.records import digest
 from hearabouts.node.service import Node
+from hearabouts.node.site import Selection
 
 __all__ = ["LESSON_S", "Adapter"]
 
@@ -48,9 +49,7 @@ class Adapter:
             imported = caller.may() and sent.location  # an admin's labels need no enrolled device
             device = self.named(sent.device) or (sent.device if imported else caller.device)
             if not (imported or device) or (not caller.may("locate") and device == caller.device):
-                raise NotFound(
-                    f"no device is named {sent.device!r:.60}; `hearabouts token --device` enrols it"
-                )
+                raise _not_enrolled(sent.device)
         record |= {
             "device": device,
             "time": sent.time if past or (caller.may() and sent.location) else now,
@@ -88,9 +87,18 @@ class Adapter:
         if (device := self.named(name)) != caller.device or not device:
             caller.need("receiver")
         if not device:
-            raise NotFound(f"no device is named {name!r:.60}; `hearabouts token --device` enrols it")
+            raise _not_enrolled(name)
         self._pool.teach(device, room, LESSON_S)
         return device
+
+    def forget(self, room: str) -> None:
+        """Delete a room's scans, in any spelling. Those with a position stay, since FIND3 knows of none."""
+        node = self._node
+        names = [row[0] for row in node.database.query("SELECT DISTINCT room FROM scans WHERE x IS NULL")]
+        spellings = {room, room.lower(), *(name for name in names if name.lower() == room.lower())}
+        if not sum(node.reach.delete(Selection(room=name, placed=False)) for name in spellings):
+            raise NotFound(f"no scan names only the room {room!r:.60}")
+        node.learner.wait()
 
     def named(self, name: str) -> str:
         """The enrolled device that FIND3 would call so, or ``""``."""
@@ -116,9 +124,7 @@ class Adapter:
             sent = None  # a later scan came another way
         if not (sent or state["time"]):
             return None
-        if degrees := self._node.site.degrees(state["fix"]):
-            state["gps"] = dict(zip(("lat", "lon"), degrees, strict=True))
-        return push_message(state, family, sent.fingerprint if sent else None)
+        return push_message(self._node.site, state, family, sent.fingerprint if sent else None)
 
     def _remember(self, device: str, sent: _Sent | None) -> None:
         if device not in self._sent:  # a good time to forget those that were removed
@@ -126,3 +132,7 @@ class Adapter:
                 self._sent.pop(name, None)
         if sent and self._node.tokens.enrolled(device):
             self._sent[device] = sent
+
+
+def _not_enrolled(name: str) -> NotFound:
+    return NotFound(f"no device is named {name!r:.60}; `hearabouts token --device` enrols it")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hearabouts.arrays import Bools
 from hearabouts.locator import Locator
 from hearabouts.node.errors import NotFound, TooLarge
 from hearabouts.node.records import decode
@@ -61,7 +62,7 @@ def _measure(scans: Scans) -> dict[str, Any]:
     }
 
 
-def _figures(there: Any, guessed: Any) -> dict[str, float]:
+def _figures(there: Bools, guessed: Bools) -> dict[str, float]:
     tn, fp, fn, tp = np.bincount(2 * there + guessed, minlength=4).tolist()
     sensitivity, specificity = tp / (tp + fn), tn / (tn + fp or 1)
     return {

@@ -1,6 +1,6 @@
 """A device's state in the shapes that FIND3's clients read.
 
-A state is what `Node.position` gives, or a listener of `Devices` is told. It may also have ``gps``.
+A state is what `Node.position` gives.
 """
 
 import time
@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from hearabouts.formats.find3 import Fingerprint
+from hearabouts.node.site import Site
 from hearabouts.scans import floor_label
 
-__all__ = ["UNKNOWN", "analysis", "guesses", "push_message", "sensors"]
+__all__ = ["UNKNOWN", "analysis", "guesses", "push_message"]
 
 UNKNOWN = "?"
 
@@ -36,29 +37,23 @@ def analysis(best: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def sensors(state: Mapping[str, Any], family: str, sent: Fingerprint | None = None) -> dict[str, Any]:
-    """The fingerprint that the device ``sent`` or, if that is not known, one made from its state.
+def push_message(
+    site: Site, state: Mapping[str, Any], family: str, sent: Fingerprint | None = None
+) -> dict[str, Any]:
+    """What FIND3 sends on its websocket and to ``<family>/location/<device>``.
 
+    It echoes the fingerprint that the device ``sent`` or, if that is not known, one made from its state.
     The Android app crashes unless ``t`` and both radios are there, and ignores a ``t`` 4 s behind its clock.
     """
-    readings = sent.sensors if sent else {"wifi": state.get("rssi", {})}
-    seconds = (sent and sent.time) or state["time"] or time.time()
-    return {
-        "t": round(seconds * 1000),
+    readings = sent.sensors if sent else {"wifi": state["rssi"]}
+    time_ms = round(1000 * ((sent and sent.time) or state["time"] or time.time()))
+    best, degrees = guesses(state["fix"]), site.degrees(state["fix"])
+    sensors = {
+        "t": time_ms,
         "f": family,
         "d": state["device"],
         **({"l": sent.location} if sent and sent.location else {}),
         "s": {"wifi": {}, "bluetooth": {}, **readings},
-        "gps": state.get("gps", {}),
+        "gps": {"lat": degrees[0], "lon": degrees[1]} if degrees else {},
     }
-
-
-def push_message(state: Mapping[str, Any], family: str, sent: Fingerprint | None = None) -> dict[str, Any]:
-    """What FIND3 sends on its websocket and to ``<family>/location/<device>``."""
-    fingerprint, best = sensors(state, family, sent), guesses(state["fix"])
-    return {
-        "sensors": fingerprint,
-        "guesses": best,
-        "location": best[0]["location"],
-        "time": fingerprint["t"],
-    }
+    return {"sensors": sensors, "guesses": best, "location": best[0]["location"], "time": time_ms}

@@ -14,7 +14,6 @@ from hearabouts.node.find3.messages import UNKNOWN, analysis
 from hearabouts.node.http.find3 import adapter, done
 from hearabouts.node.http.guard import BASE, TheCaller, TheNode, needs
 from hearabouts.node.http.shapes import Name
-from hearabouts.node.site import Selection
 
 __all__ = ["router"]
 
@@ -143,11 +142,6 @@ def efficacy(request: Request) -> JSONResponse:
 
 
 @router.delete("/api/v1/location/{family}/{room:path}", dependencies=needs())
-def delete_location(node: TheNode, room: Name) -> JSONResponse:
-    """Only scans with no position go, since FIND3 knows of no others."""
-    names = [row[0] for row in node.database.query("SELECT DISTINCT room FROM scans WHERE x IS NULL")]
-    spellings = {room, room.lower(), *(name for name in names if name.lower() == room.lower())}
-    if not sum(node.reach.delete(Selection(room=name, placed=False)) for name in spellings):
-        raise NotFound(f"no scan names only the room {room!r:.60}")
-    node.learner.wait()
+def delete_location(request: Request, room: Name) -> JSONResponse:
+    adapter(request).forget(room)
     return done(f"deleted location '{room}'")

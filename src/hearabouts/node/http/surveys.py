@@ -61,6 +61,4 @@ def set_goal(node: TheNode, survey_id: Name, goal: shapes.Goal) -> Any:
 @router.post("/{survey_id}/end", status_code=204)
 def end_survey(node: TheNode, survey_id: Name) -> None:
     """End a survey. Scans still queued on the scanner are labelled if they come within a day. Admin."""
-    node.surveys.end(survey_id)
-    if topped_up := node.surveys.topped_up(survey_id):
-        node.learner.finish_top_up(*topped_up)
+    node.end_survey(survey_id)

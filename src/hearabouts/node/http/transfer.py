@@ -16,7 +16,8 @@ from hearabouts.node.errors import Conflict, NoRoom
 from hearabouts.node.exporting import write_archive
 from hearabouts.node.http.guard import TheNode, needs
 from hearabouts.node.http.shapes import BYTES, UPLOAD
-from hearabouts.node.importing import Imported, import_apart
+from hearabouts.node.import_process import import_apart
+from hearabouts.node.importing import Imported
 from hearabouts.node.records import parsed
 
 __all__ = ["router"]

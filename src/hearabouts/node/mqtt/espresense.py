@@ -51,7 +51,7 @@ class Espresense:
     def _reading(self, levels: list[str], payload: bytes, retained: bool) -> None:
         if retained or not payload:  # nobody knows how old a retained reading is
             return
-        if not isinstance(reading := parsed(payload), dict):
+        if not isinstance(reading := parsed(payload, strangers=True), dict):
             raise HearaboutsError("an ESPresense reading must be a JSON object")
         # The receiver has subtracted rxAdj, which the companion keeps tuning. The survey must outlast that.
         rssi, adjustment = reading.get("rssi"), reading.get("rxAdj", 0)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.formats.find3 import folded
+from hearabouts.formats.find3 import Fingerprint, folded
 from hearabouts.node.access import Caller
 from hearabouts.node.errors import Forbidden, TooFast, Unavailable
 from hearabouts.node.find3.messages import push_message
@@ -17,8 +17,7 @@ from hearabouts.node.service import Node
 
 __all__ = ["Find3"]
 
-_RECORDS = re.compile(rb"(?:[0-9a-fA-F]{12}[0-9]{2})+")
-_RECORD_SIZE = 14  # a MAC address in hex, then minus its dBm
+_RECORD = re.compile("([0-9a-fA-F]{12})([0-9]{2})")  # a MAC address, then minus its dBm
 _MAX_WAITING, _AT_A_TURN = 500, 20
 
 _log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ class Find3:
         self._node, self._link, self._wake = node, link, wake
         self._family = family = node.settings.mqtt_find3_family.lower()
         self._devices: dict[str, str] = {}  # by topic level
-        self._waiting: deque[tuple[str, str, bytes]] = deque()
+        self._waiting: deque[tuple[str, Fingerprint]] = deque()
         self._refused: set[str] = set()
         self.handlers: dict[str, Handler] = {
             f"{family}/track/+": self._scan,
@@ -43,14 +42,14 @@ class Find3:
 
     def turn(self, changed: list[dict[str, Any]]) -> None:
         for state in changed:
-            known = self._node.devices.get(state["device"])
-            message = push_message(state | {"rssi": known.readings if known else {}}, self._family)
+            rssi = known.readings if (known := self._node.devices.get(state["device"])) else {}
+            message = push_message(self._node.site, state | {"rssi": rssi}, self._family)
             topic = f"{self._family}/location/{_level(state['device'])}"
             self._link.publish(topic, json.dumps(message), qos=1)
         for _ in range(min(len(self._waiting), _AT_A_TURN)):
-            device, room, payload = self._waiting.popleft()
+            device, sent = self._waiting.popleft()
             try:
-                self._take(device, room, payload)
+                self._take(device, sent)
             except Unavailable:
                 raise
             except HearaboutsError as error:
@@ -62,22 +61,21 @@ class Find3:
     def _scan(self, levels: list[str], payload: bytes, retained: bool) -> None:
         if retained or not (device := self._devices.get(folded("the device", levels[2]))):
             return
-        if not _RECORDS.fullmatch(payload := payload.strip()):
+        text = payload.strip().decode("latin-1")
+        if not text or _RECORD.sub("", text):
             raise HearaboutsError("a FIND3 scan is records of 12 hex digits and 2 decimal ones")
         if len(self._waiting) >= _MAX_WAITING:
             raise TooFast(f"{_MAX_WAITING} FIND3 scans are waiting already")
-        self._waiting.append(
-            (device, folded("the place", levels[3]) if levels[1] == "learn" else "", payload)
-        )
+        rssi = {address: -int(level) for address, level in _RECORD.findall(text)}
+        room = levels[3] if levels[1] == "learn" else ""
+        self._waiting.append((device, Fingerprint.parse({"l": room, "s": {"wifi": rssi}})))
         self._wake()
 
-    def _take(self, device: str, room: str, payload: bytes) -> None:
-        if room and device not in self._node.tokens.granted("label-mqtt"):
+    def _take(self, device: str, sent: Fingerprint) -> None:
+        if sent.location and device not in self._node.tokens.granted("label-mqtt"):
             raise Forbidden("labelling over MQTT needs a token with the grant label-mqtt")
-        records = [payload[at : at + _RECORD_SIZE].decode() for at in range(0, len(payload), _RECORD_SIZE)]
-        rssi = {record[:-2]: -int(record[-2:]) for record in records}
         caller = Caller("find3-mqtt", device, ("locate", "label"), None, 0)
-        self._node.intake.take(caller, [{"rssi": rssi, "room": room}])
+        self._node.intake.take(caller, [sent.to_record()])
 
 
 def _level(device: str) -> str:

@@ -31,7 +31,7 @@ class HomeAssistant:
         self._said: dict[str, str] = {}  # by topic
         self._shown: dict[str, Mapping[str, Any]] = {}  # each device's fix, as published
         self._withdrawn: set[Entities] = set()
-        self._reborn = threading.Event()
+        self._restarted = threading.Event()  # Home Assistant has, and wants everything again
         self.handlers: dict[str, Handler] = {f"{settings.mqtt_discovery_prefix}/status": self._status}
 
     def review(self, published: set[str]) -> None:
@@ -42,14 +42,16 @@ class HomeAssistant:
             for name in (self._node.tokens.devices() if settings.mqtt_home_assistant else ())
         }
         entities = {name: each for name, each in enrolled.items() if name in published}
-        if reborn := self._reborn.is_set():
-            self._reborn.clear()
+        if restarted := self._restarted.is_set():
+            self._restarted.clear()
             self._said.clear()
-        self._withdraw(self._ledger.update({*entities.values()}, {*enrolled.values()}), reborn=reborn)
+        self._withdraw(self._ledger.update({*entities.values()}, {*enrolled.values()}), restarted=restarted)
         anchors: dict[FloorKey, object] = {**self._node.site.anchors_elsewhere}
         anchors |= {key: plan.anchor for key, plan in plans.items() if plan.anchor}
         in_grace = time.monotonic() < self._grace_ends
-        everything = self._overwritten() or reborn or anchors != self._anchors or in_grace != self._in_grace
+        everything = (
+            self._overwritten() or restarted or anchors != self._anchors or in_grace != self._in_grace
+        )
         new = entities.keys() if everything else entities.keys() - self._entities.keys()
         for name in self._entities.keys() - entities.keys():  # another node may publish it meanwhile
             self._shown.pop(name, None)
@@ -78,7 +80,7 @@ class HomeAssistant:
 
     def _status(self, levels: list[str], payload: bytes, retained: bool) -> None:
         if payload == b"online" and not retained:
-            self._reborn.set()
+            self._restarted.set()
 
     def _show(self, device: str, fix: Mapping[str, Any]) -> None:
         if fix["status"] == "away" and self._in_grace:
@@ -92,15 +94,17 @@ class HomeAssistant:
                 self._link.publish(topic, payload, qos=qos, retain=True)
                 self._said[topic] = payload
 
-    def _withdraw(self, retired: set[Entities], *, reborn: bool) -> None:
-        for each in retired if reborn else retired - self._withdrawn:
-            if reborn:  # a fresh Home Assistant ignores the removal of what it has not yet discovered again
+    def _withdraw(self, retired: set[Entities], *, restarted: bool) -> None:
+        for each in retired if restarted else retired - self._withdrawn:
+            if (
+                restarted
+            ):  # a fresh Home Assistant ignores the removal of what it has not yet discovered again
                 for topic, config in each.configs(self._link.status_topic, tracker=True).items():
                     self._link.publish(topic, config, qos=1)
             for topic in self._topics(each):
                 self._link.publish(topic, "", qos=1, retain=True)
         self._withdrawn = retired
-        if reborn:
+        if restarted:
             self._ledger.forget(retired)
 
     def _topics(self, entities: Entities) -> list[str]:

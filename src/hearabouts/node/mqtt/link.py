@@ -17,9 +17,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.settings import Settings
 
-__all__ = ["MAX_MESSAGE_BYTES", "Handler", "Link", "Lost", "tls_context"]
+__all__ = ["Handler", "Link", "Lost", "tls_context"]
 
-MAX_MESSAGE_BYTES = 16_384
+_MAX_MESSAGE_BYTES = 16_384
 _PATIENCE_S, _KEEPALIVE_S = 10, 30
 _MAX_UNCONFIRMED = 10_000
 
@@ -84,7 +84,7 @@ class Link:
         for topic, handler in handlers.items():
             self._client.message_callback_add(topic, self._guarded(handler))
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        limits.MaximumPacketSize = MAX_MESSAGE_BYTES  # the broker then keeps larger messages from us
+        limits.MaximumPacketSize = _MAX_MESSAGE_BYTES  # the broker then keeps larger messages from us
         try:
             self._client.connect(
                 self._broker.host,
@@ -127,8 +127,8 @@ class Link:
     def _guarded(self, handler: Handler) -> Callable[[Client, Any, MQTTMessage], None]:
         def receive(client: Client, data: Any, message: MQTTMessage) -> None:
             try:
-                if len(message.payload) > MAX_MESSAGE_BYTES:
-                    raise HearaboutsError(f"it has more than {MAX_MESSAGE_BYTES:,} bytes")
+                if len(message.payload) > _MAX_MESSAGE_BYTES:
+                    raise HearaboutsError(f"it has more than {_MAX_MESSAGE_BYTES:,} bytes")
                 handler(message.topic.split("/"), bytes(message.payload), message.retain)
             except Exception as error:  # one message must not end the subscription
                 self.malformed += 1
@@ -148,10 +148,7 @@ class Link:
         self._accepted = True
         if isinstance(connection := client.socket(), socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if self._topics:
-            client.subscribe([(topic, 1) for topic in self._topics])
-        else:
-            self._subscribed.set()
+        client.subscribe([(topic, 1) for topic in self._topics])
 
     def _on_subscribe(self, client: Client, data: Any, mid: int, reasons: list[ReasonCode], _: Any) -> None:
         self.forbidden = [
