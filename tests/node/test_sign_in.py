@@ -1,6 +1,7 @@
 import io
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -69,6 +70,12 @@ def test_a_node_on_the_lan_shows_a_qr_code_and_one_on_loopback_says_how(monkeypa
     sign_in.show_link(f"{url}/#link=ab", folder, terminal := Terminal())
     assert (url == "http://192.168.1.9:80") == ("█" in terminal.getvalue()) == has_code
     assert ("--host 0.0.0.0" in terminal.getvalue()) != has_code
+
+
+def test_the_command_for_another_link_can_be_pasted(tmp_path):
+    folder = tmp_path / "Application Support"
+    sign_in.show_link("http://localhost:80/#link=ab", folder, terminal := Terminal())
+    assert shlex.split(terminal.getvalue().splitlines()[-1])[-2:] == ["--data", str(folder)]
 
 
 @pytest.mark.parametrize("on_terminal", [True, False])

@@ -8,20 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hearabouts.cli.console import format_table
-from hearabouts.cli.serve import data_option
+from hearabouts.cli.options import data_option, position
 
 if TYPE_CHECKING:
     from hearabouts.node.access import Caller
     from hearabouts.node.database import Database
 
 __all__ = ["token"]
-
-
-def _position(context: click.Context, parameter: click.Parameter, text: str | None) -> dict[str, float]:
-    try:
-        return dict(zip("xy", map(float, text.split(",")), strict=True)) if text else {}
-    except ValueError:
-        raise click.BadParameter("write it as X,Y in metres, such as 3.5,8") from None
 
 
 @click.command()
@@ -39,7 +32,7 @@ def _position(context: click.Context, parameter: click.Parameter, text: str | No
     metavar="ID",
     help="Its ESPresense id or MAC address, if fixed receivers hear it by another name.",
 )
-@click.option("--at", metavar="X,Y", callback=_position, help="Where a monitor is mounted, in metres.")
+@click.option("--at", metavar="X,Y", type=position, help="Where a monitor is mounted, in metres.")
 @click.option("--building", help="A monitor's building.")
 @click.option("--floor", help="A monitor's floor.")
 @click.option("--room", help="A monitor's room.")
@@ -54,7 +47,7 @@ def token(
     device: str | None,
     grants: tuple[str, ...],
     heard_as: str | None,
-    at: dict[str, float],
+    at: dict[str, float] | None,
     link: bool,
     listing: bool,
     revoke: str | None,
@@ -73,7 +66,7 @@ def token(
     from hearabouts.node.access import Tokens
     from hearabouts.node.database import Database
 
-    place: dict[str, Any] = at | {name: value for name, value in names.items() if value is not None}
+    place: dict[str, Any] = (at or {}) | {name: value for name, value in names.items() if value is not None}
     device = heard_as if device is None else device
     making = bool(device is not None or grants or place)
     if making + link + listing + (revoke is not None) + (remove_device is not None) > 1:

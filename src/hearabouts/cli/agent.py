@@ -10,9 +10,10 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from hearabouts.cli.console import note
+from hearabouts.cli.options import folder_option, position, seconds
 from hearabouts.cli.reading import read_files, reading_options
-from hearabouts.cli.rooms import folder_option
-from hearabouts.cli.scan import interval_option, note, scanner_options, seconds
+from hearabouts.cli.scan import interval_option, scanner_options
 
 if TYPE_CHECKING:
     from hearabouts.radio.scanner import Scanner
@@ -38,7 +39,7 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
     help="Trust only this certificate authority (PEM).",
 )
 @click.option("--use-proxy", is_flag=True, help="Follow HTTP_PROXY, HTTPS_PROXY and NO_PROXY.")
-@click.option("--at", metavar="X,Y", help="Label each scan with this position, in metres.")
+@click.option("--at", metavar="X,Y", type=position, help="Label each scan with this position, in metres.")
 @click.option("--room", help="Label each scan with this room.")
 @click.option("--floor", help="The floor of --at or --room.")
 @click.option("--building", help="The building of --at or --room.")
@@ -118,19 +119,13 @@ def _source(
     simulate: bool,
     labels: bool,
     reading: dict[str, Any],
-    at: str | None,
+    at: dict[str, float] | None,
     **names: str | None,
 ) -> Iterable["Scan | None"]:
     from hearabouts.radio import sources
-    from hearabouts.radio.sighting import number
     from hearabouts.scans import Scan
 
-    place: dict[str, Any] = {name: value for name, value in names.items() if value}
-    if at is not None:
-        x, _, y = at.partition(",")
-        place |= {"x": number(x), "y": number(y)}
-        if None in place.values():
-            raise click.UsageError("--at takes two numbers, such as 3.5,8")
+    place: dict[str, Any] = (at or {}) | {name: value for name, value in names.items() if value}
     if bool(replay) + simulate + bool(place) > 1:
         raise click.UsageError("choose one of --replay, --simulate and a fixed place")
     if labels and not (replay or simulate):

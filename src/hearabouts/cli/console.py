@@ -1,4 +1,4 @@
-"""What commands show: progress on stderr, and tables."""
+"""What commands show: progress and notes on stderr, and tables."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-__all__ = ["check_output", "format_table", "progress_bar"]
+__all__ = ["check_output", "format_table", "note", "printable", "progress_bar"]
 
 
 @contextmanager
@@ -23,6 +23,15 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], object] | None]:
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def printable(text: str) -> str:
+    """Text with control characters spelt out. A neighbour chooses a network's name, escape codes and all."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
 
 
 def format_table(rows: Sequence[Sequence[str]]) -> str:

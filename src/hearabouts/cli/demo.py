@@ -66,8 +66,8 @@ def _report(report: Path, seed: int) -> None:
     shown = visits[:: len(visits) // _SHOWN + 1]
     rows = [("The phone was at", "It was located at", "Radius")]
     for scan, fix in zip(shown, Locator().fit(survey).locate(shown, force=True), strict=True):
-        places = (f"floor {at.floor}, {at.room:8} ({at.x:4.1f}, {at.y:4.1f})" for at in (scan, fix))
-        rows.append((*places, f"{fix.radius_m:.1f} m"))  # type: ignore[arg-type]
+        true, found = (f"floor {at.floor}, {at.room:8} ({at.x:4.1f}, {at.y:4.1f})" for at in (scan, fix))
+        rows.append((true, found, f"{fix.radius_m:.1f} m"))
     click.echo(format_table(rows) + "\n")
     results = compare(survey, visits, ["auto", "sgp-ri", "knn"])
     show(results)

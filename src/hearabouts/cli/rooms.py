@@ -6,29 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hearabouts.cli.console import format_table
-from hearabouts.cli.scan import fresh_scans, interval_option, note, printable, scanner_options
+from hearabouts.cli.console import format_table, note, printable
+from hearabouts.cli.options import folder_option
+from hearabouts.cli.scan import fresh_scans, interval_option, scanner_options
 from hearabouts.errors import HearaboutsError
 
 if TYPE_CHECKING:
     from hearabouts.radio.scanner import Scanner
 
-__all__ = ["folder_option", "learn", "rooms", "where"]
-
-
-def _folder(ctx: click.Context, param: click.Parameter, given: Path | None) -> Path:
-    from hearabouts.radio.private import default_folder
-
-    return given or default_folder()
-
-
-folder_option = click.option(
-    "--data",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    callback=_folder,
-    help="The folder for this machine's scans.  [default: the user's data folder]",
-)
+__all__ = ["learn", "rooms", "where"]
 
 
 @click.command()

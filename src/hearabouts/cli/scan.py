@@ -8,33 +8,17 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from hearabouts.cli.console import format_table
+from hearabouts.cli.console import format_table, note, printable
+from hearabouts.cli.options import seconds
 
 if TYPE_CHECKING:
     from hearabouts.radio.scanner import Scanner
     from hearabouts.scans import Scan
 
-__all__ = [
-    "SCANNERS",
-    "fresh_scans",
-    "interval_option",
-    "note",
-    "printable",
-    "scan",
-    "scanner_options",
-    "seconds",
-]
+__all__ = ["SCANNERS", "fresh_scans", "interval_option", "scan", "scanner_options"]
 
 SCANNERS = ("auto", "linux", "iw", "nmcli", "windows", "netsh", "macos", "termux", "ubus", "ble")
 _STALE_IN_A_ROW = 12  # at the default interval, longer than Android's 30 s between scans
-
-
-def seconds(text: str) -> float:
-    """An option's type. NaN would pass a `click.FloatRange`."""
-    if not 0 <= (value := float(text)) <= 1e9:
-        raise ValueError(f"{text} is not a number of seconds")
-    return value
-
 
 interval_option = click.option(
     "--interval", type=seconds, default=3.0, show_default=True, help="The pause between scans."
@@ -71,15 +55,6 @@ def scanner_options(command: Callable[..., None]) -> Callable[..., None]:
             raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
 
     return wrapper
-
-
-def printable(text: str) -> str:
-    """Text with control characters spelt out. A neighbour chooses a network's name, escape codes and all."""
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def note(message: str) -> None:
-    click.echo(printable(message), err=True)
 
 
 def fresh_scans(scanner: "Scanner", count: int, interval_s: float) -> Iterator["Scan"]:

@@ -1,23 +1,14 @@
 """``hearabouts serve``."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
 import click
-import platformdirs
+
+from hearabouts.cli.options import data_option
 
 __all__ = ["data_option", "serve"]
-
-data_option = click.option(
-    "--data",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    envvar="HEARABOUTS_DATA_DIR",
-    show_envvar=True,
-    default=lambda: platformdirs.user_data_path("hearabouts"),
-    show_default="your user's data folder",
-    help="The node's folder.",
-)
 
 
 @click.command()
@@ -45,7 +36,10 @@ def serve(folder: Path, **flags: Any) -> None:
     hearabouts token
     hearabouts serve
     """
+    gc.disable()  # imports make next to no garbage, and looking for it takes a tenth of their time
     from hearabouts.node.server import serve as run
     from hearabouts.node.settings import Settings
 
+    gc.freeze()
+    gc.enable()
     run(folder, Settings.load(folder, **flags))

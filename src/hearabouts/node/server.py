@@ -20,7 +20,7 @@ from hearabouts.node.http import make_app
 from hearabouts.node.priority import spare_memory
 from hearabouts.node.service import Node
 from hearabouts.node.settings import Settings
-from hearabouts.node.sign_in import URL_FILE, new_link, page_url, show_link
+from hearabouts.node.sign_in import URL_FILE, link_command, new_link, page_url, show_link
 from hearabouts.threads import one_thread
 
 __all__ = ["SERVER_OPTIONS", "serve"]
@@ -123,7 +123,7 @@ def _greet(node: Node, host: str, port: int) -> None:
         "listening on %s://%s:%d", "https" if secure else "http", f"[{host}]" if ":" in host else host, port
     )
     if not sys.stderr.isatty():  # a log is kept, and read by others
-        _log.info("for a link to the page, run: hearabouts token --link --data %s", folder)
+        _log.info("for a link to the page, run: %s", link_command(folder))
         return
     with suppress(Unavailable):
         print(f"\nOpen {(link := new_link(node.database, url))}\n", file=sys.stderr)

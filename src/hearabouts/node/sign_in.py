@@ -13,9 +13,9 @@ from hearabouts.node.access import Tokens, hashed
 from hearabouts.node.database import Database
 from hearabouts.node.errors import Unauthenticated
 
-__all__ = ["LINK_S", "URL_FILE", "new_link", "page_url", "redeem", "show_link"]
+__all__ = ["URL_FILE", "link_command", "new_link", "page_url", "redeem", "show_link"]
 
-LINK_S = 600
+_LINK_S = 600
 URL_FILE = "node.url"
 """Where a running node leaves its address, for ``token --link``."""
 
@@ -41,7 +41,7 @@ def new_link(database: Database, url: str) -> str:
     code, now = secrets.token_hex(16), time.time()
     with database.writing() as writer:
         writer.execute("DELETE FROM links WHERE expires <= ?", [now])
-        writer.execute("INSERT INTO links VALUES (?, ?)", (hashed(code), now + LINK_S))
+        writer.execute("INSERT INTO links VALUES (?, ?)", (hashed(code), now + _LINK_S))
     return f"{url}/#link={code}"
 
 
@@ -64,6 +64,11 @@ def _spend(database: Database, code: str) -> bool:
         return bool(writer.execute("DELETE FROM links WHERE hash = ?", [hashed(code)]).rowcount)
 
 
+def link_command(folder: Path) -> str:
+    """To be pasted. macOS's data folder has a space, and only double quotes suit Windows too."""
+    return "hearabouts token --link --data " + (f'"{folder}"' if " " in str(folder) else str(folder))
+
+
 def show_link(link: str, folder: Path, terminal: TextIO) -> None:
     """Say what a link is for, with its QR code if a phone could open it."""
     host = link.split("/")[2].rpartition(":")[0].strip("[]")
@@ -74,8 +79,8 @@ def show_link(link: str, folder: Path, terminal: TextIO) -> None:
         if terminal.isatty():
             segno.make_qr(link).terminal(terminal, compact="utf" in terminal.encoding.lower())
     print(
-        f"The link signs one browser in, within {LINK_S // 60} minutes. {advice}\n"
-        f"For another: hearabouts token --link --data {folder}",
+        f"The link signs one browser in, within {_LINK_S // 60} minutes. {advice}\n"
+        f"For another: {link_command(folder)}",
         file=terminal,
         flush=True,
     )

@@ -2,15 +2,9 @@
 
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from hearabouts.files import replacing
 
-__all__ = ["default_folder", "touch_private", "write_private"]
-
-
-def default_folder() -> Path:
-    return user_data_path("hearabouts")
+__all__ = ["touch_private", "write_private"]
 
 
 def touch_private(path: Path) -> Path:
