@@ -1,5 +1,6 @@
 """Every reader either reads a damaged file or says what is wrong with it."""
 
+import csv
 import io
 import json
 import sys
@@ -38,6 +39,26 @@ def test_the_fast_split_is_pythons(rows, fillers, hashes_clash):
     assert np.array(block.texts.tolist())[block.dense()].tolist() == [
         [c.strip() for c in row] for row in rows
     ]
+
+
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(["a", '""', '"a b"']) | st.text('a", \n', max_size=4), min_size=2, max_size=2
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_the_fast_split_takes_quotes_as_the_csv_module_does_or_not_at_all(rows):
+    text = "".join(",".join(row) + "\n" for row in rows)
+    if block := splitting.split_plain(text, ",", 2, 1):
+        theirs = csv.reader(io.StringIO(text), skipinitialspace=True)
+        assert block.texts[block.dense()].tolist() == [[cell.strip() for cell in row] for row in theirs]
+
+
+def test_plain_quoted_cells_take_the_fast_split():
+    assert splitting.split_plain('"a b",""\n', ",", 2, 1).texts.tolist() == ["a b", ""]
 
 
 def room(name):

@@ -30,6 +30,9 @@ def read_delimited(pieces: Iterator[str], notes: list[str]) -> Table:
     separator = max(heads, key=lambda mark: _fit(heads[mark]))
     table, header_line = table_under(heads[separator], notes)
 
+    # Once glibc has freed so large a block, it reuses each piece's arrays for the next (mallopt(3), on the
+    # dynamic threshold). Fresh pages for each piece took a fifth of the time. This block is never touched.
+    np.empty(16 << 20, dtype=np.uint8)
     body = _Body(separator, len(table.headers), header_line)
     table.fill(body.blocks(chain(["".join(head[header_line:]) + first.read()], pieces)))
     trim(table)
@@ -79,7 +82,7 @@ class _Body:
             if not piece.lstrip("\n"):
                 self.line += len(piece)
                 continue
-            block = None if '"' in piece else split_plain(piece, self.separator, self.width, self.line + 1)
+            block = split_plain(piece, self.separator, self.width, self.line + 1)
             if block is None:
                 yield from blocks_of_rows(self._rows(piece, pieces), self.width)
             else:
@@ -87,7 +90,7 @@ class _Body:
                 yield block
 
     def _rows(self, piece: str, pieces: Iterator[str]) -> Iterator[Row]:
-        """The general way, for quotes and uneven rows. It goes on until a row ends where a piece does."""
+        """The general way, with the csv module. It goes on until a row ends where a piece does."""
         available = 0
 
         def lines() -> Iterator[str]:

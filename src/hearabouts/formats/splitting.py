@@ -1,4 +1,4 @@
-"""Splitting lines that have no quotes into cells, with no step in Python for each cell."""
+"""Splitting even rows into cells, with no step in Python for each cell."""
 
 from collections import Counter
 from typing import Any
@@ -20,7 +20,7 @@ _HASH_WEIGHTS = np.cumprod(np.full(_LONGEST // _WORD, 0x9E3779B97F4A7C15, dtype=
 
 
 def split_plain(piece: str, separator: str, width: int, first_line: int) -> Block | None:
-    """None if the rows are uneven, or a cell is long."""
+    """None if the rows are uneven, a cell is long, or quotation marks do more than enclose a plain cell."""
     text = b"".join([b"\n", piece.encode(), bytes(_WORD + 1)])
     data = np.frombuffer(text, dtype=np.uint8)
     newline = data == ord("\n")
@@ -46,6 +46,12 @@ def split_plain(piece: str, separator: str, width: int, first_line: int) -> Bloc
     codes, texts = _distinct_cells(text, starts, sizes)
     if places is not None:
         codes, texts = codes + 1, np.concatenate([np.array([filler], dtype=STRINGS), texts])
+    if '"' in piece:
+        quotes = np.strings.count(texts, '"')
+        enclosed = (quotes == 2) & np.strings.startswith(texts, '"') & np.strings.endswith(texts, '"')
+        if quotes[~enclosed].any():
+            return None
+        texts = np.strings.strip(texts, '"')
     return make_block(width, np.arange(rows) + first_line, texts, codes, places)
 
 
