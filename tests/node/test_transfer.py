@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import hearabouts as ha
-from hearabouts.node.records import decode
+from hearabouts.node.records import decode, digest, encode
 
 FULL = {
     "id": "full",
@@ -78,6 +78,16 @@ def test_files_that_share_ids_or_have_none_lose_no_scan_and_add_none_twice(run, 
     assert ("1 got a new id" in said, "1 were left out" in said) == (True, True)
     run("import", "b.csv", "a.csv")
     assert [(floor["scans"], floor["has_plan"]) for floor in start().get("/api/floors")] == [(4, True)]
+
+
+def test_a_scan_with_no_id_is_named_by_its_content_as_in_every_release(run, start):
+    record = {"floor": '"id":"?",', "room": "hall", "rssi": {"a": -50}}
+    Path("a.jsonl").write_text(f"{json.dumps(record)}\n" * 2)
+    run("import", "a.jsonl")
+    name = digest(encode(ha.Scan(**record)))
+    bodies = [encode(ha.Scan(**record, id=f"{name}-{n}")) for n in (1, 2)]
+    stored = start().node.database.query("SELECT body, digest FROM scans ORDER BY seq")
+    assert list(map(tuple, stored)) == [(body, digest(body)) for body in bodies]
 
 
 def test_rooms_that_were_filed_under_a_plan_are_known_when_their_file_comes_again(run, start, building):

@@ -16,20 +16,20 @@ from hearabouts.formats import read_survey
 from hearabouts.formats.bundles import zip_errors
 from hearabouts.formats.plans import holds_plans, read_plans
 from hearabouts.formats.report import listed
-from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.node.exporting import MANIFEST, read_archive
+from hearabouts.node.memory import release_memory
 from hearabouts.node.pictures import from_base64
-from hearabouts.node.records import admitted, digest, encode, is_labelled, scan_of
+from hearabouts.node.records import admitted, digest, is_labelled, scan_of
 from hearabouts.node.settings import Settings, first_fault
 from hearabouts.node.site import Row, Site
 from hearabouts.plan import Plan
-from hearabouts.scans import FloorKey, Scan, floor_label
+from hearabouts.scans import FloorKey, Scan, floor_label, floor_names, floor_path
 
 if TYPE_CHECKING:
     from hearabouts.node.adapted_export import Adapted
     from hearabouts.node.seeding import ModelFloor
 
-__all__ = ["Cargo", "Imported", "import_apart"]
+__all__ = ["Cargo", "Imported"]
 
 _SOURCES = ("label", "survey", "monitor", "import")
 
@@ -76,6 +76,7 @@ class Cargo:
         else:
             scans, report = read_survey(source, **reading)
             self.report.notes.append(str(report))
+            release_memory()  # or the rows would come on top of what reading has freed
             self._add(scans, source)
 
     def keep(self, names: Collection[str]) -> None:
@@ -179,11 +180,9 @@ class Cargo:
             if not is_labelled(scan):
                 self.report.unlabelled += 1
                 continue
-            if not scan.id:  # made from its content, so that importing a file again adds nothing
-                alike[name := digest(encode(scan))] += 1
-                scan = scan.amended(id=f"{name}-{alike[name]}")
-            source = record.get("source") if isinstance(record, dict) else None
-            self.rows.append(Row.of(scan, str(source) if source in _SOURCES else "import"))
+            given = record.get("source") if isinstance(record, dict) else None
+            source = str(given) if given in _SOURCES else "import"
+            self.rows.append(Row.of(scan, source) if scan.id else _named_by_content(scan, source, alike))
             self.floors.setdefault((scan.building, scan.floor), None)
 
     def _distinct(self, site: Site) -> Iterator[Row]:
@@ -200,6 +199,16 @@ class Cargo:
                 row = Row.of(scan.amended(id=f"{row.id:.100}-{row.digest}"), row.source)
                 self.report.renamed += not site.has(row.id)
             yield row
+
+
+def _named_by_content(scan: Scan, source: str, alike: Counter[str]) -> Row:
+    """So that importing a file again adds nothing. Encoding is most of the work, so it is done once."""
+    row = Row.of(scan.amended(id="?"), source)
+    before, _, after = row.body.partition('"id":"?",')
+    alike[content := digest(before + after)] += 1
+    name = f"{content}-{alike[content]}"
+    body = f'{before}"id":"{name}",{after}'
+    return row._replace(id=name, digest=digest(body), body=body)
 
 
 def _zip_members(path: Path) -> list[str]:
@@ -224,9 +233,3 @@ def _same(stored: Scan, given: Scan) -> bool:
 def _essence(scan: Scan) -> tuple[object, ...]:
     levels = {name: round(dbm, 2) for name, dbm in scan.rssi.items()}
     return scan.building, scan.floor, scan.room, round(scan.x or 0, 4), round(scan.y or 0, 4), levels
-
-
-def import_apart(site: Site, path: Path, floors: Collection[str], reading: Mapping[str, Any]) -> Imported:
-    from hearabouts.node import import_process
-
-    return import_process.import_apart(site, path, floors, reading)

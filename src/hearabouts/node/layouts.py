@@ -10,14 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from hearabouts.errors import HearaboutsError
 from hearabouts.formats.plans import choose_plan, read_plans
 from hearabouts.formats.report import listed
-from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.node.errors import Conflict, NotFound
 from hearabouts.node.pictures import from_base64
 from hearabouts.node.records import digest, parsed, place_of, rewrite
 from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.site import Site
 from hearabouts.plan import Plan
-from hearabouts.scans import FloorKey, Scan
+from hearabouts.scans import FloorKey, Scan, floor_names, floor_path
 
 __all__ = ["Layout", "LayoutChange", "change_layout", "drafted", "picture_of", "read_layout"]
 

@@ -12,7 +12,8 @@ from typing import Any
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.adapting import Adapting
 from hearabouts.node.errors import Unavailable
-from hearabouts.node.priority import RightOfWay, release_memory
+from hearabouts.node.memory import release_memory
+from hearabouts.node.priority import RightOfWay
 from hearabouts.node.site import Site
 from hearabouts.node.syncing import SyncedModel
 from hearabouts.scans import FloorKey, Scan, Scans

@@ -1,16 +1,13 @@
-"""Letting requests go before the learning thread, and giving back the memory that learning used."""
+"""Letting requests go before the learning thread."""
 
-import ctypes
-import platform
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-__all__ = ["RightOfWay", "release_memory", "spare_memory"]
+from hearabouts.node.memory import spare_memory
 
-_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
+__all__ = ["RightOfWay", "spare_memory"]
 
 
 class RightOfWay:
@@ -38,20 +35,3 @@ class RightOfWay:
             yield
         finally:
             sys.setprofile(before)
-
-
-def spare_memory() -> None:
-    """Have glibc use one heap for all threads, and keep the largest arrays out of it, where they leave holes.
-
-    The rest are reused until `release_memory`, since faulting in fresh pages took a third of tuning's time.
-    """
-    if _GLIBC:
-        _GLIBC.mallopt(_M_ARENA_MAX, 1)
-        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-
-
-def release_memory() -> None:
-    """glibc keeps the tens of megabytes that tuning a floor frees, unless it is asked for them."""
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
