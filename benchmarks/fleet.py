@@ -1,5 +1,8 @@
 """`hearabouts fit --scheduler` on simulated campuses of up to 200 floors and a million scans.
 
+python benchmarks/fleet.py [FLOORS...]
+
+Each campus is a multiple of 5 floors, and a part of the largest.
 The Dask cluster is real, and listens on loopback only. During the largest fit one worker is killed.
 """
 
@@ -21,9 +24,9 @@ from hearabouts.locator import model_file
 from hearabouts.node.service import Node
 from hearabouts.simulation import Building
 
-CAMPUSES = (200, 50, 25)  # floors; each smaller campus is a part of the largest
+CAMPUSES = sorted(map(int, sys.argv[1:] or (200, 50, 25)), reverse=True)
 STOREYS, SCANS, WORKERS = 5, 5000, 2
-KILL_AFTER = 40  # floors
+KILL_AFTER = max(CAMPUSES) // 5  # floors
 
 
 def building(number):
@@ -68,6 +71,7 @@ def fit_on(cluster, files, model, kill):
 
     client = command("fit", *files, "-o", model, "--scheduler", cluster.scheduler_address, watch=watch)
     assert bool(spent) == kill
+    cluster.wait_for_workers(WORKERS, timeout=600)  # the killed one's successor
     for nanny in cluster.workers.values():
         measure(nanny.pid)
     return *client, sum(spent.values()), max(peaks)
@@ -80,11 +84,11 @@ def states(path):
 
 def node_start(folder, model):
     """Processor seconds to import one floor and to start its node, and that node's error."""
-    _, import_s, _ = command("import", model, "--floor", "b17/2", "--data", folder)
+    _, import_s, _ = command("import", model, "--floor", "b00/2", "--data", folder)
     start = time.process_time()
     with Node(folder) as node:
         start_s = time.process_time() - start
-        visits = building(17).visits(200, seed=1)
+        visits = building(0).visits(200, seed=1)
         visits = visits[visits.floor == "2"]
         fixes = node.learner.locator.locate(visits, force=True)
     return import_s, start_s, np.hypot(*(np.array([(fix.x, fix.y) for fix in fixes]) - visits.xy).T).mean()

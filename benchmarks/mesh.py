@@ -14,9 +14,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from _broker import until
 from _common import print_table, site
 from node_kill import admin_token, started
 
@@ -29,6 +31,8 @@ from hearabouts.node.sharing.admin import keep_copies
 from hearabouts.node.site import Row, Site
 
 LOOPBACK = "127.0.0.1:0"
+
+wait = partial(until, seconds=300, every_s=0.1)
 
 
 class Server:
@@ -65,14 +69,6 @@ class Server:
 
     def resident_mb(self):
         return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
-
-
-def wait(condition):
-    began = time.monotonic()
-    while not condition():
-        assert time.monotonic() - began < 300
-        time.sleep(0.1)
-    return time.monotonic() - began
 
 
 def form_site(nodes):

@@ -13,6 +13,8 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from _broker import until
+
 from hearabouts.node.mesh import MeshSupervisor, admin
 
 LOOPBACK = "127.0.0.1:0"
@@ -34,9 +36,7 @@ def run_node(folder):
 
 def seconds_until(condition):
     began = time.perf_counter()
-    while not condition():
-        assert time.perf_counter() - began < 120
-        time.sleep(0.01)
+    until(condition, seconds=120, every_s=0.01)
     return time.perf_counter() - began
 
 

@@ -95,7 +95,7 @@ def remove(node: str, folder: Path, force: bool) -> None:
     before, member = topology_of(folder), admin.remove(folder, node, force=force)
     click.echo(f"Removed {member.name} ({member.id[:8]}).", err=True)
     if held := [each for each in before.holdings if each.node == member.id]:
-        click.echo(f"Its floors have left the site: {', '.join(floor_path(h.key) for h in held)}.", err=True)
+        click.echo(f"Its scans of {', '.join(floor_path(h.key) for h in held)} have left the site.", err=True)
     for name in sorted({before.names[copier] for each in held for copier in before.answerers(each)[1:]}):
         click.echo(f"{name} has copies in its folder's mesh/copies/, for `hearabouts import`.", err=True)
     _if_stopped(folder, "the others hear of the removal only when it starts")
@@ -154,8 +154,11 @@ def assign(floor: str, nodes: tuple[str, ...], folder: Path) -> None:
     """
     from hearabouts.node.sharing import admin
 
-    for node, zone in admin.assign(folder, floor, list(nodes)):
+    shares, absent = admin.assign(folder, floor, list(nodes))
+    for node, zone in shares:
         click.echo(f"{node} is to hold {f'the zone {_bounds(zone)}' if zone else 'all of it'}.", err=True)
+    if absent:
+        click.echo(f"The move waits for the nodes that are down: {', '.join(absent)}.", err=True)
     _if_stopped(folder, "the others hear of this only when it starts")
 
 

@@ -5,11 +5,12 @@ import os
 import secrets
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 
+import _broker
 import node_kill
 
 from hearabouts.node.mesh import MeshSupervisor, admin
@@ -30,13 +31,7 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
 """
 
 
-def until(condition, patience_s=60):
-    """The first true value of ``condition()``."""
-    deadline = time.monotonic() + patience_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.02)
-    return value
+until = partial(_broker.until, seconds=60, every_s=0.02)
 
 
 def linked(*nodes):
@@ -146,7 +141,7 @@ class Host:
         return self
 
     def ready(self):
-        until(lambda: "listening on" in self.log.read_text() or self.process.poll() is not None, 120)
+        until(lambda: "listening on" in self.log.read_text() or self.process.poll() is not None, seconds=120)
         assert self.process.poll() is None, self.log.read_text()
         return self
 

@@ -7,11 +7,12 @@ from base64 import b64encode
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from mesh_rig import LOOPBACK, agreed, enrol, linked, until
+from mesh_rig import LOOPBACK, agreed, enrol, join_all, linked, until
 from PIL import Image
 
 from hearabouts.cli import main
 from hearabouts.locator import Locator
+from hearabouts.node import backups
 from hearabouts.node.mesh import admin
 from hearabouts.node.site import Row
 from hearabouts.scans import Scan
@@ -124,6 +125,7 @@ def test_a_dead_node_takes_only_its_floor_until_a_copy_stands_in(house, restart,
     assert a.get("/api/layout", building="main", floor="1")["plan"] is None
     assert a.admin.get("/api/points?building=main&floor=1").status_code == 503
     assert a.admin.delete("/api/scans?floor=1").status_code == 503
+    until(lambda: "that are down: b" in command(a, "assign", "main/1", "b"))
 
     b = restart(b)
     assert "itself" in command(c, "copy", "c", fails=True)
@@ -309,6 +311,18 @@ def test_an_enrolment_and_its_revocation_reach_every_node(site, restart):
     a = restart(a)
     until(lambda: tags[1].get("/api/status").status_code == 401)
     until(lambda: not any(one.node.tokens.devices() for one in (a, b, c)))
+
+
+def test_a_backup_restored_without_its_tokens_revokes_none(site, start, run, folder):
+    a, b = nodes = site("ab")
+    phone, _ = enrol(nodes, "phone")
+    backups.back_up(b.node.database, saved := folder.with_name("b.backup"))
+    run("restore", saved, "--keep-tokens", "--yes")
+    replacement = start(mesh_listen=LOOPBACK)
+    join_all([a.node.database.folder, folder])
+    until(lambda: replacement.node.tokens.devices() == ["phone"] or a.node.mesh.records.items("revoked"))
+    assert phone.get("/api/status").is_success
+    assert a.node.mesh.records.items("revoked") == {}
 
 
 def test_a_track_carries_on_across_nodes_and_owners_learn_no_name(house, live, survey, visits, building):

@@ -5,6 +5,4 @@ This module and `supervisor` import neither Zenoh nor cryptography, which are th
 
 from hearabouts.node.mesh.supervisor import MeshSupervisor, need_extra
 
-MeshKeeper = MeshSupervisor
-
-__all__ = ["MeshKeeper", "MeshSupervisor", "need_extra"]
+__all__ = ["MeshSupervisor", "need_extra"]

@@ -1,14 +1,17 @@
 """What an admin says about floors: which nodes hold one, and which keep copies. The node need not run."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.locator.shards import Zone, split_floor
 from hearabouts.node.database import Database
 from hearabouts.node.errors import NotFound
-from hearabouts.node.mesh.admin import as_member, named
+from hearabouts.node.mesh.admin import as_member, members, named
+from hearabouts.node.mesh.folder import is_running
 from hearabouts.node.records import decode
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.settings import Settings
 from hearabouts.node.sharing.entries import ASSIGNMENTS, COPYING, Assignment, Copying, floor_id
 from hearabouts.node.sharing.outbox import store_here
@@ -24,32 +27,42 @@ def topology_of(folder: Path) -> Topology:
         return TopologyCache(records, Settings.load(folder).method).current
 
 
-def assign(folder: Path, floor: str, nodes: list[str]) -> list[tuple[str, Zone | None]]:
-    """Have one node hold a floor, or several a zone each. Returns each one's name and zone."""
-    method = Settings.load(folder).method
+class Move(NamedTuple):
+    shares: list[tuple[str, Zone | None]]  # each receiving node's name and zone
+    absent: list[str]  # the names of those that give or receive, and that this node sees to be down
+
+
+def assign(folder: Path, floor: str, nodes: list[str]) -> Move:
+    """Have one node hold a floor, or several a zone each."""
+    settings = Settings.load(folder)
+    method = settings.method
     with as_member(folder) as (store, records), Database(folder) as database:
-        members, topology = [named(records, node) for node in nodes], TopologyCache(records, method).current
-        if len({member.id for member in members}) < len(members):
+        chosen, topology = [named(records, node) for node in nodes], TopologyCache(records, method).current
+        if len({member.id for member in chosen}) < len(chosen):
             raise HearaboutsError("a node holds one zone of a floor; name each node once")
-        own = {(building, name) for building, name in database.query("SELECT building, floor FROM floors")}
+        own = set(Site(database, settings).floor_keys())
         key = _floor(floor, own | topology.floors.keys())
+        others = {each.node for each in topology.floors.get(key, ())} - {store.identity.id}
         zones: list[Zone | None] = [None]
-        if len(members) > 1:
+        if len(chosen) > 1:
             if method != "auto":
                 raise HearaboutsError(f"only the method auto has zones, not {method}")
-            if key not in own or {each.node for each in topology.floors.get(key, ())} - {store.identity.id}:
+            if key not in own or others:
                 raise HearaboutsError(
-                    f"zones are cut from all the scans of {floor_label(key)}; run this on the node that "
-                    "holds it, after assigning it to that node alone if several do"
+                    f"zones are cut from all the scans of {floor_label(key)}, and there are some on "
+                    f"{' and '.join(sorted(topology.names[node] for node in others)) or 'no node'}; run this "
+                    "on the node that holds it, after assigning it to that node alone if several do"
                 )
-            scans = database.query("SELECT id, body FROM scans WHERE (building, floor) = (?, ?)", key)
-            zones = list(split_floor(decode(scans), len(members)))
-        shares = list(zip(members, zones, strict=True))
+            scans = database.query(f"SELECT id, body FROM scans {ON_FLOOR}", key)
+            zones = list(split_floor(decode(scans), len(chosen)))
+        shares = list(zip(chosen, zones, strict=True))
         assignment = Assignment(key=key, zones={member.id: zone for member, zone in shares})
         with database.writing() as writer:  # an earlier split may have had the very same zones
-            writer.execute("DELETE FROM handed WHERE (building, floor) = (?, ?)", key)
+            writer.execute(f"DELETE FROM handed {ON_FLOOR}", key)
         records.put(ASSIGNMENTS, floor_id(key), assignment.encode())
-        return [(member.name, zone) for member, zone in shares]
+    down = {each.id: each.name for each in members(folder) if not each.alive} if is_running(folder) else {}
+    absent = [name for node, name in down.items() if node in others or node in assignment.zones]
+    return Move([(member.name, zone) for member, zone in shares], absent)
 
 
 def keep_copies(folder: Path, nodes: list[str]) -> None:

@@ -8,6 +8,7 @@ from hearabouts.node.errors import NotFound
 from hearabouts.node.layouts import LayoutChange, change_layout, picture_of, read_layout
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.sharing.entries import Assignment
 from hearabouts.node.sharing.inbox import row_of
 from hearabouts.node.sharing.outbox import Outbox
@@ -18,7 +19,6 @@ from hearabouts.scans import FloorKey
 __all__ = ["Handover"]
 
 _OFFER, _PATIENCE_S = "floors/offer", 30.0
-_HERE = "WHERE (building, floor) = (?, ?)"
 
 
 class _Offer(Message):
@@ -39,7 +39,7 @@ class Handover:
 
     def move(self) -> None:
         topology, stuck = self._topologies.current, set()
-        sql = f"SELECT terms, last FROM floors LEFT JOIN handed USING (building, floor) {_HERE}"
+        sql = f"SELECT terms, last FROM floors LEFT JOIN handed USING (building, floor) {ON_FLOOR}"
         for key, zones in topology.assignments.items():
             if set(zones) == {self._mesh.id} or not (found := self._site.database.query(sql, key)):
                 continue
@@ -81,7 +81,7 @@ class Handover:
     def _sort(self, topology: Topology, key: FloorKey, terms: str, after: int | None) -> None:
         """Send on the floor's scans that others should hold: all, or those past the number ``after``."""
         me, database = self._mesh.id, self._site.database
-        sql = f"SELECT seq, source, body FROM scans {_HERE} AND seq > ? ORDER BY seq"
+        sql = f"SELECT seq, source, body FROM scans {ON_FLOOR} AND seq > ? ORDER BY seq"
         found = database.query(sql, (*key, after or 0))
         staying = me in topology.assignments[key]
         if not found and after is not None:
@@ -89,13 +89,15 @@ class Handover:
         rows = {seq: row_of(source, body) for seq, source, body in found}
         with database.writing() as writer, suppress(NotFound):
             self._site.plan(key)  # the floor, or some of its scans, may have been deleted meanwhile
-            left = writer.execute(f"SELECT seq FROM scans {_HERE} AND seq > ?", (*key, after or 0)).fetchall()
+            left = writer.execute(
+                f"SELECT seq FROM scans {ON_FLOOR} AND seq > ?", (*key, after or 0)
+            ).fetchall()
             homes = [(row, topology.assignees(key, row) or [me]) for (seq,) in left if (row := rows.get(seq))]
             self._outbox.move(writer, ((to, row) for row, nodes in homes for to in nodes if to != me))
             self._site.delete_ids([row.id for row, nodes in homes if me not in nodes])
             writer.execute(
                 "REPLACE INTO handed VALUES (?, ?, ?, ?)", (*key, terms, max(rows, default=after or 0))
             )
-            if not (staying or writer.execute(f"SELECT 1 FROM scans {_HERE} LIMIT 1", key).fetchall()):
+            if not (staying or writer.execute(f"SELECT 1 FROM scans {ON_FLOOR} LIMIT 1", key).fetchall()):
                 self._site.delete_floor(key)
         self._outbox.worker.wake()

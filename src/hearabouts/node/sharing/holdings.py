@@ -15,6 +15,7 @@ from hearabouts.node.learner import Learner
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import MAX_VALUE_BYTES
 from hearabouts.node.records import digest
+from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.sharing.entries import HOLDINGS, LAYOUTS, SUMMARIES, Holding, holding_id
 from hearabouts.node.sharing.topology import TopologyCache
 from hearabouts.node.site import Site
@@ -78,7 +79,7 @@ class Holdings:
         if len(layout) > MAX_VALUE_BYTES:
             self.problems[key] = f"its plan is past {MAX_VALUE_BYTES:,} bytes, so other nodes keep no copy"
         summary = now.model and self._summary(key, now.model, zone)
-        count = "SELECT count(*) FROM scans WHERE (building, floor) = (?, ?)"
+        count = f"SELECT count(*) FROM scans {ON_FLOOR}"
         holding = Holding(
             node=self._mesh.id,
             key=key,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Unavailable
-from hearabouts.node.records import parsed
+from hearabouts.node.records import parsed, scan_of
 from hearabouts.node.site import Row, Site
 from hearabouts.scans import Scan
 
@@ -22,7 +22,7 @@ Parcel = tuple[str, str, str]  # its name, and the scan's source and body
 
 
 def row_of(source: str, body: str) -> Row:
-    return Row.of(Scan.from_dict(parsed(body)), source)
+    return Row.of(scan_of(body), source)
 
 
 def accept(site: Site, parcels: Sequence[Parcel]) -> dict[str, str]:

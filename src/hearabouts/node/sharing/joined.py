@@ -80,8 +80,6 @@ class Joined(Reach):
     def topology(self) -> Topology:
         return self._topologies.current
 
-    atlas = topology
-
     @property
     def asks_others(self) -> bool:
         return any(holding.node != self._mesh.id for holding in self.topology.parts.values())
