@@ -15,7 +15,6 @@ from hearabouts.node.service import Node
 from hearabouts.node.settings import Settings
 from hearabouts.node.sign_in import new_link
 
-AXE = Path(__file__).parents[1] / "node_modules" / "axe-core" / "axe.min.js"
 SIZES = {
     "phone": {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True},
     "desktop": {"viewport": {"width": 1280, "height": 800}},
@@ -93,6 +92,11 @@ class Visit:
 
     def fill(self, label, text):
         self.page.get_by_label(label).fill(str(text))
+
+    def upload(self, button, name, content, kind="application/octet-stream"):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(button)
+        chooser.value.set_files({"name": name, "mimeType": kind, "buffer": content})
 
     def settle(self):
         """Until the map has taken its size and been drawn."""

@@ -7,9 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from hearabouts.node.demo import Demo
+from hearabouts.simulation import Building
+
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 
-from _browser import AXE, SIZES, Visit, chromium, find_chromium, running
+from _browser import SIZES, Visit, chromium, find_chromium, running
+
+AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 
 
 @pytest.fixture(scope="module")
@@ -21,15 +26,37 @@ def browser():
 
 
 @pytest.fixture
-def axe():
+def audit():
+    """Checks that a screen has no serious fault of accessibility, and does not scroll sideways."""
     if not AXE.exists():
         pytest.skip("the accessibility test needs axe-core; run npm install")
+
+    def audit(visit, name, scheme="light"):
+        page = visit.page
+        visit.shoot(name)
+        page.emulate_media(color_scheme=scheme)
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(AXE.read_text())
+        found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+        assert [each for each in found if each["impact"] in ("serious", "critical")] == [], name
+        assert page.evaluate(
+            "[...document.querySelectorAll('html, #panel')].every(e => e.scrollWidth <= e.clientWidth)"
+        ), name
+
+    return audit
 
 
 @pytest.fixture
 def node(tmp_path):
     with running(tmp_path / "node") as node:
         yield node
+
+
+@pytest.fixture
+def demo(node):
+    demo = Demo(node, Building())
+    demo.step()
+    return demo
 
 
 @pytest.fixture

@@ -1,38 +1,24 @@
 """From the notice that the demo's building has changed, through the top-up, to a quiet page."""
 
 import time
+from functools import partial
 
 import pytest
-from _browser import AXE
 from playwright.sync_api import expect
 
-from hearabouts.node.demo import Demo
 from hearabouts.node.surveying import Tap
-from hearabouts.simulation import Building
 
-_BY_HAND = 2  # stops; the rest are tapped through the node, which is quicker
+_ON_THE_PAGE = 2  # stops; the rest are tapped through the node, which is quicker
 
 
-@pytest.mark.usefixtures("axe")
 @pytest.mark.parametrize(("size", "scheme"), [("phone", "light"), ("desktop", "dark")])
-def test_a_change_is_noticed_shown_and_repaired(visit, node, size, scheme):
-    demo = Demo(node, Building())
-    for _ in range(250):
+def test_a_change_is_noticed_shown_and_repaired(visit, node, demo, audit, size, scheme):
+    for _ in range(249):
         demo.step()
     node.learner.absorb()
     user = visit(node, size)
     page = user.page
-    page.evaluate(AXE.read_text())
-
-    def check(name):
-        user.shoot(name)
-        page.emulate_media(color_scheme=scheme)
-        found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-        assert [each for each in found if each["impact"] in ("serious", "critical")] == []
-        assert page.evaluate(
-            "[...document.querySelectorAll('html, #panel')].every(e => e.scrollWidth <= e.clientWidth)"
-        )
-
+    check = partial(audit, user, scheme=scheme)
     user.reads("Transmitters have changed on this floor.")
     check("changes-notice")
     user.press("See where")
@@ -44,7 +30,7 @@ def test_a_change_is_noticed_shown_and_repaired(visit, node, size, scheme):
     user.sees("Go to the orange dot")
     user.shoot("changes-top-up")
     with demo.running():
-        for number in range(_BY_HAND):
+        for number in range(_ON_THE_PAGE):
             user.press("Scan here")
             expect(page.locator(".stats dd").last).to_have_text(str(number + 1))
     (survey,) = node.surveys.listed()

@@ -25,13 +25,14 @@ def drawing():
     for wall in BUILDING.office.walls:
         pen.line([(20 * x, 300 - 20 * y) for x, y in wall], "black", 3)
     image.save(file := io.BytesIO(), "PNG")
-    return {"name": "plan.png", "mimeType": "image/png", "buffer": file.getvalue()}
+    return file.getvalue()
 
 
 def dot_of(visit):
     """Where the followed device is drawn, in metres, going by the colour of the screen's pixels."""
     visit.settle()
-    pixels = np.asarray(Image.open(io.BytesIO(visit.page.screenshot())).convert("RGB"))
+    picture = visit.page.screenshot(mask=[visit.page.locator("#legend")])
+    pixels = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))
     rows, columns = np.nonzero((pixels == ORANGE).all(axis=-1))
     origin, unit = np.array(visit.pixel((0, 0))), np.array(visit.pixel((100, 100)))
     return 100 * ((columns.mean(), rows.mean()) - origin) / (unit - origin)
@@ -48,9 +49,7 @@ def test_a_newcomer_gets_from_nothing_to_a_live_dot(visit, node, size):
     visit.sees("Floor plan")
     visit.shoot("start")
 
-    with page.expect_file_chooser() as chooser:
-        visit.press("Upload a picture or GeoJSON")
-    chooser.value.set_files(drawing())
+    visit.upload("Upload a picture or plan", "plan.png", drawing(), "image/png")
     visit.reads("Set the scale")
     visit.shoot("scale")
     visit.tap((0, 7), (30, 7))
@@ -58,7 +57,7 @@ def test_a_newcomer_gets_from_nothing_to_a_live_dot(visit, node, size):
     visit.press("Set scale")
     with page.expect_response(re.compile("drafts/plan")):
         visit.press("Find the walls")
-    expect(page.get_by_text("Otherwise the whole picture")).to_be_hidden()
+    expect(page.get_by_text("the whole picture counts")).to_be_hidden()
     visit.press("Room")
     visit.tap((12, 9), (18, 15))
     visit.press("Finish")
@@ -67,10 +66,12 @@ def test_a_newcomer_gets_from_nothing_to_a_live_dot(visit, node, size):
     visit.reads("The plan is saved")
     assert node.site.plan(("", "Ground")).area_m2 == pytest.approx(430, abs=20)
 
+    visit.reads("Next, enrol the scanner")
+    visit.shoot("saved")
     visit.press("Enrol a scanner")
     visit.fill("Device name", NAME)
     visit.press("Enrol")
-    token = re.search(r"TOKEN=(\w+)", page.locator("code").inner_text())[1]
+    token = re.search(r"TOKEN=(\w+)", page.locator("code").first.inner_text())[1]
     with httpx2.Client(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30) as scanner:
 
         def scan_at(xy):
@@ -105,10 +106,9 @@ def test_a_newcomer_gets_from_nothing_to_a_live_dot(visit, node, size):
         errors = []
         for truth in [(3.0, 3.0), (15.0, 12.0), (27.0, 3.0), (21.0, 7.5), (9.0, 12.0)]:
             fix = [scan_at(truth) for _ in range(3)][-1]["fixes"][0]  # a track shows a move within three
-            for _ in range(100):
-                if np.hypot(*(dot_of(visit) - (fix["x"], fix["y"]))) < 0.5:
-                    break
-            errors.append(np.hypot(*(dot_of(visit) - truth)))
+            place = np.array([fix["x"], fix["y"]])
+            assert any(np.hypot(*(dot_of(visit) - place)) < 0.5 for _ in range(30))
+            errors.append(np.hypot(*(place - truth)))
         assert np.mean(errors) < 5
         expect(page.locator(".device b")).to_have_text(NAME)
         assert page.locator("img[onerror]").count() == 0

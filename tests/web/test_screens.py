@@ -1,26 +1,17 @@
 """The page on the demo's building."""
 
-import json
 import re
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
-from _browser import AXE
 from playwright.sync_api import expect
 
-from hearabouts.node.demo import SCANNER, Demo
-from hearabouts.plan import Plan
+from hearabouts.node.demo import SCANNER
 from hearabouts.simulation import Building
 
 GROUND, UPSTAIRS = ("main", "0"), ("main", "1")
-
-
-@pytest.fixture
-def demo(node):
-    demo = Demo(node, Building())
-    demo.step()
-    return demo
 
 
 def start_upstairs(visit):
@@ -46,23 +37,10 @@ def places(node, key=GROUND):
     return np.array(sorted((point["x"], point["y"]) for point in node.site.points(key)))
 
 
-@pytest.mark.usefixtures("axe")
 @pytest.mark.parametrize(("size", "scheme"), [("phone", "dark"), ("desktop", "light")])
-def test_axe_finds_nothing_serious_on_any_screen(visit, node, demo, size, scheme):
-    visit, found = visit(node, size), {}
-    page = visit.page
-    page.evaluate(AXE.read_text())
-
-    def check(name):
-        visit.shoot(name)
-        page.emulate_media(color_scheme=scheme)
-        for violation in page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]:
-            if violation["impact"] in ("serious", "critical"):
-                found[name, violation["id"]] = [each["html"] for each in violation["nodes"]]
-        assert page.evaluate(
-            "[...document.querySelectorAll('html, #panel')].every(e => e.scrollWidth <= e.clientWidth)"
-        )
-
+def test_axe_finds_nothing_serious_on_any_screen(visit, node, demo, audit, size, scheme):
+    visit = visit(node, size)
+    page, check = visit.page, partial(audit, visit, scheme=scheme)
     with demo.running():
         visit.reads("Simulation")
         page.get_by_role("button", name="Guest phone").click()
@@ -88,7 +66,6 @@ def test_axe_finds_nothing_serious_on_any_screen(visit, node, demo, size, scheme
     visit.press("Cancel", "Sign out")
     visit.sees("Sign in")
     check("sign-in")
-    assert found == {}
 
 
 def test_a_survey_outlasts_a_dead_zone_and_a_reload(visit, node, demo):
@@ -138,6 +115,25 @@ def test_a_throttled_scanner_is_explained(visit, node, demo):
     visit.reads("turn off Wi-Fi scan throttling")
 
 
+def test_readings_go_on_after_a_reply_that_was_cut_short(visit, node, demo):
+    visit = visit(node)
+    visit.page.route(re.compile("/api/device[?]"), lambda route: route.fulfill(body='{"dev'), times=1)
+    visit.open("Survey", "Top up the survey")
+    visit.reads("Ready: heard")
+
+
+def test_a_survey_can_go_on_after_it_is_done(visit, node, demo):
+    visit = visit(node)
+    with demo.running():
+        visit.open("Survey", "Top up the survey")
+        visit.page.get_by_label("Target").select_option(label="About 8 m: halls and malls")
+        visit.press("Start survey")
+        visit.sees("Done")
+        visit.press("Keep going")
+        visit.sees("orange dot")
+        scan(visit)
+
+
 def test_the_map_follows_a_device_to_another_floor(visit, node, demo):
     building, visit = Building(), visit(node)
     survey = building.survey(spacing_m=3, repeats=1)
@@ -148,57 +144,6 @@ def test_the_map_follows_a_device_to_another_floor(visit, node, demo):
     upstairs = building.scan(np.array([[15.0, 7.5]]), 1, np.random.default_rng(0))[0]
     node.intake.take(cart, [{"rssi": upstairs.rssi}])
     expect(visit.page.locator("#floor option:checked")).to_have_text("Floor 1")
-
-
-def test_rescaling_and_lining_up_move_the_scans_only_once_saved(visit, node, demo):
-    visit, before = visit(node, "desktop"), places(node)
-    visit.open("Set up", "Floor plan")
-    visit.press("Scale")
-    visit.tap((0, 0), (30, 0))
-    visit.fill("Length in metres", 60)
-    visit.press("Set scale")
-    visit.reads("Preview")
-    assert places(node) == pytest.approx(before)
-    visit.press("Line up scans")
-    first, last = 2 * before[[0, -1]]
-    visit.tap(first, first + 1, last, last + 1)
-    visit.press("Save plan")
-    visit.reads("The plan is saved")
-    assert node.site.plan(GROUND).bounds == pytest.approx((0, 0, 60, 30))
-    shifts = places(node).mean(axis=0) - 2 * before.mean(axis=0)
-    assert shifts == pytest.approx((1, 1), abs=0.2)
-
-
-def test_a_plan_can_be_drawn_and_edited_from_blank(visit, node):
-    node.site.add_floor(key := ("", "1"))
-    visit = visit(node, "desktop")
-    page = visit.page
-    visit.press("Start blank", "Create", "Wall")
-    visit.tap((10, 0), (10, 10))
-    visit.press("Finish", "Door")
-    visit.tap((10, 4), (10, 6))
-    visit.press("Obstacle")
-    visit.tap((1, 1), (3, 3))
-    visit.press("Finish", "Select")
-    visit.tap((2, 2))
-    visit.press("Delete obstacle", "Stairs")
-    page.locator("#map").press("Enter")
-    visit.tap((14, 8))
-    visit.press("Finish")
-    visit.fill("Name", "east")
-    visit.press("Set name", "Select")
-    visit.tap((18, 2))
-    for _ in range(2):
-        page.get_by_title("Corner 2").press("ArrowRight")
-    visit.press("Pin to the globe")
-    visit.fill("Latitude", 60)
-    visit.fill("Longitude", 25)
-    visit.press("Pin", "Save plan")
-    visit.reads("The plan is saved")
-    plan = node.site.plan(key)
-    assert sorted(each.kind for each in plan.features) == ["connector", "door", "walkable", "wall"]
-    assert plan.blocked([(9, 5), (9, 2)], [(11, 5), (11, 2)]).tolist() == [False, True]
-    assert (plan.bounds[2], plan.anchor.latitude) == pytest.approx((20.2, 60))
 
 
 def test_a_point_can_be_removed_and_comes_back_from_an_export(visit, node, demo):
@@ -215,9 +160,7 @@ def test_a_point_can_be_removed_and_comes_back_from_an_export(visit, node, demo)
     visit.press("Remove point")
     visit.reads("119 surveyed points")
     visit.open("Admin", "Tokens")
-    with page.expect_file_chooser() as chooser:
-        visit.press("Import")
-    chooser.value.set_files(download.value.path())
+    visit.upload("Import", "export.zip", download.value.path().read_bytes())
     visit.reads("Imported 2 scans")
     assert node.site.count() == total
 
@@ -234,30 +177,6 @@ def test_a_used_link_leads_to_the_sign_in_screen(visit, node):
     visit.fill("Or paste", node.tokens.issue()[0])
     visit.press("Sign in")
     visit.sees("Welcome")
-
-
-def test_a_plan_is_replaced_by_geojson_and_a_corner_is_dragged(visit, node, demo):
-    visit, before = visit(node, "desktop"), places(node)
-    page = visit.page
-    visit.open("Set up", "Floor plan")
-    for text, reply in (
-        ('{"a": 1}', "not GeoJSON"),
-        (json.dumps(Plan.rectangle(32, 16).to_geojson()), "Preview"),
-    ):
-        with page.expect_file_chooser() as chooser:
-            visit.press("Replace plan")
-        chooser.value.set_files({"name": "plan.json", "mimeType": "text/plain", "buffer": text.encode()})
-        visit.reads(reply)
-    assert "422" in visit.faults.pop()
-    visit.tap((16, 8))
-    page.mouse.move(*visit.pixel((32, 16)))
-    page.mouse.down()
-    page.mouse.move(*visit.pixel((32, 18)), steps=4)
-    page.mouse.up()
-    visit.press("Save plan")
-    visit.reads("The plan is saved")
-    assert node.site.plan(GROUND).bounds == pytest.approx((0, 0, 32, 18), abs=0.2)
-    assert places(node) == pytest.approx(before)
 
 
 def test_an_admin_backs_up_and_removes_a_device_a_token_and_a_floor(visit, node, demo):

@@ -4,8 +4,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import pytest
-from _browser import AXE, running
+from _browser import running
 from playwright.sync_api import expect
 
 from hearabouts.node.site import Row
@@ -18,8 +17,7 @@ sys.path.append(str(Path(__file__).parents[1] / "node" / "mesh"))
 from mesh_rig import LOOPBACK, join_all, linked, until
 
 
-@pytest.mark.usefixtures("axe")
-def test_any_page_shows_the_whole_site_and_what_is_missing(visit, tmp_path):
+def test_any_page_shows_the_whole_site_and_what_is_missing(visit, audit, tmp_path):
     building, names = Building(), ("cellar", "ground", "upstairs")
     scans = [
         Scan.from_dict(s.to_dict() | {"id": f"s{n}"}) for n, s in enumerate(building.survey(spacing_m=4))
@@ -36,7 +34,7 @@ def test_any_page_shows_the_whole_site_and_what_is_missing(visit, tmp_path):
         for floor, node in zip("01", owners, strict=True):
             node.site.set_plan(("main", floor), Plan.from_geojson(building.office.plan()))
             node.site.add([Row.of(scan, "import") for scan in scans if scan.floor == floor])
-        until(lambda: all(len(node.joined.atlas.parts) == 2 for node in nodes))
+        until(lambda: all(len(node.joined.topology.parts) == 2 for node in nodes))
         owners[0].intake.take(owners[0].tokens.issue("phone")[1], [{"rssi": scans[-1].rssi}])
 
         visit.page.reload()
@@ -52,10 +50,7 @@ def test_any_page_shows_the_whole_site_and_what_is_missing(visit, tmp_path):
         doomed.close()
         visit.reads("Missing: Floor 1, main.")
         visit.reads("Down. Last reached")
-        visit.shoot("site")
-        visit.page.evaluate(AXE.read_text())
-        violations = visit.page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-        assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []
+        audit(visit, "site")
         visit.press("Show Floor 1, main")
         visit.reads("A node for this floor is not answering.")
         visit.shoot("missing-floor")

@@ -29,6 +29,11 @@ export const now = () => Date.now() / 1000;
 export const newId = () =>
   [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
 
+/** @returns {never} */
+function unreachable() {
+  throw new Refusal("the node cannot be reached; check the network", 0);
+}
+
 /** @typedef {{query?: Record<string, string | number>, body?: unknown, signal?: AbortSignal, token?: string}} Options */
 
 /** @param {string} method @param {string} path @param {Options} options */
@@ -45,9 +50,7 @@ export async function request(method, path, { query = {}, body, signal, token } 
     headers,
     signal,
     body: raw ? body : JSON.stringify(body),
-  }).catch(() => {
-    throw new Refusal("the node cannot be reached; check the network", 0);
-  });
+  }).catch(unreachable);
   if (reply.ok) return reply;
   if (reply.status === 401 && !token) {
     kept.set("session", null);
@@ -60,7 +63,7 @@ export async function request(method, path, { query = {}, body, signal, token } 
 /** @param {string} method @param {string} path @param {Options} [options] @returns {Promise<any>} */
 export async function call(method, path, options) {
   const reply = await request(method, path, options);
-  return reply.status === 204 ? null : reply.json();
+  return reply.status === 204 ? null : reply.json().catch(unreachable);
 }
 
 /** @param {string} path @param {Options["query"]} [query] */

@@ -28,7 +28,7 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 
 let toastTimer = 0;
 
-/** @param {string} text */
+/** @param {string} text "" takes it away */
 export function toast(text) {
   write(byId("toast"), text);
   clearTimeout(toastTimer);
@@ -46,6 +46,7 @@ export function explain(error) {
 export async function attempt(control, action, complain = toast) {
   if (control.ariaBusy || control.ariaDisabled === "true") return;
   control.ariaBusy = "true";
+  toast(""); // an old complaint would seem to be about this
   try {
     await action();
   } catch (error) {
@@ -55,9 +56,11 @@ export async function attempt(control, action, complain = toast) {
   }
 }
 
-/** @param {string} text @param {() => unknown} action */
-export function button(text, action, className = "") {
-  const element = h("button", { type: "button", className }, text);
+/** @param {string} text @param {() => unknown} action
+ * @param {string | Partial<HTMLButtonElement>} properties or just the class */
+export function button(text, action, properties = {}) {
+  const element = h("button", properties, text);
+  element.type = "button";
   element.onclick = () => attempt(element, action);
   return element;
 }
@@ -74,9 +77,17 @@ export function fileButton(text, accept, action, className = "") {
   return element;
 }
 
+/** @param {string} text @param {HTMLElement} control */
+export const labelled = (text, control) => h("label", {}, text, control);
+
 /** @param {string} text @param {string} name @param {Partial<HTMLInputElement>} properties */
-export const field = (text, name, properties = {}) =>
-  h("label", {}, text, h("input", { name, maxLength: 200, autocomplete: "off", ...properties }));
+export function field(text, name, properties = {}) {
+  const notBlank = properties.required ? { pattern: ".*\\S.*" } : {};
+  return labelled(
+    text,
+    h("input", { name, maxLength: 200, autocomplete: "off", ...notBlank, ...properties }),
+  );
+}
 
 /** @param {string} text @param {string} name @param {number | ""} value @param {number} min @param {number} max */
 export const numberField = (text, name, value, min, max) =>
@@ -89,9 +100,16 @@ export const numberField = (text, name, value, min, max) =>
     max: `${max}`,
   });
 
-/** @param {string} text @param {string} name @param {[string, string][]} options each a value and its label */
-export const choice = (text, name, options) =>
-  h("label", {}, text, h("select", { name }, ...options.map(([value, label]) => new Option(label, value))));
+/** @param {string} name @param {(string | [string, string])[]} options each a value, or a value and its label
+ * @param {string} [chosen] the value to start with, if it is among them */
+export function select(name, options, chosen) {
+  const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
+  return h(
+    "select",
+    { name },
+    ...pairs.map(([value, label]) => new Option(label, value, false, value === chosen)),
+  );
+}
 
 /** @param {Child[]} children @param {string} verb @param {(values: Record<string, string>) => unknown} submit */
 export function form(children, verb, submit) {
@@ -111,7 +129,7 @@ export function form(children, verb, submit) {
 }
 
 /** @param {string} title @param {Child[]} children */
-export function dialog(title, ...children) {
+function dialog(title, ...children) {
   const element = h("dialog", { ariaLabel: title }, h("div", "stack", h("h2", {}, title), ...children));
   element.addEventListener("close", () => element.remove());
   document.body.append(element);
@@ -132,6 +150,19 @@ export function ask(title, children, verb, submit) {
     body,
     button("Cancel", () => element.close(), "quiet"),
   );
+}
+
+/** A dialog with a Done button. @param {string} title
+ * @param {(signal: AbortSignal) => Child[]} content whose signal is aborted when the dialog closes
+ * @param {() => void} [afterwards] */
+export function tell(title, content, afterwards) {
+  const open = new AbortController();
+  const done = button("Done", () => element.close(), "primary");
+  const element = dialog(title, ...content(open.signal), done);
+  element.addEventListener("close", () => {
+    open.abort();
+    afterwards?.();
+  });
 }
 
 /** @param {string} text */

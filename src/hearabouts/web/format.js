@@ -15,6 +15,9 @@ export const ago = (seconds) =>
 /** @param {number} number @param {string} noun */
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+/** @param {number} bytes */
+export const gigabytes = (bytes) => `${(bytes / 1e9).toFixed(bytes < 1e10 ? 1 : 0)} GB`;
+
 /** @param {{building: string | null, floor: string | null}} place */
 export function floorName({ building, floor }) {
   const level = /^-?\d+$/.test(floor ?? "") ? `Floor ${floor}` : floor;

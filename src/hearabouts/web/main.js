@@ -2,7 +2,7 @@
 
 import { adminScreen } from "./admin/screen.js";
 import { call, get, kept } from "./api.js";
-import { button, byId, explain, field, fill, form, h, muted } from "./dom.js";
+import { button, byId, explain, field, fill, form, h, muted, toast } from "./dom.js";
 import { floorName } from "./format.js";
 import { liveScreen } from "./live/screen.js";
 import { View } from "./map/view.js";
@@ -51,7 +51,7 @@ const welcomeCard = () =>
       "Add a floor and its plan, then walk where the page says with a scanner. Your devices appear on the map.",
     ),
     form(floorFields(""), "Add floor", addFloor),
-    button("Import a survey instead", () => refresh("admin"), "quiet"),
+    button("Import scans or plans instead", () => refresh("admin"), "quiet"),
   );
 
 /** @param {Status} status @param {Floor[]} floors @param {Floor | undefined} floor @param {string} name */
@@ -75,7 +75,7 @@ function frame(status, floors, floor, name) {
   }
 }
 
-/** @param {AbortSignal} signal @returns {Promise<[string, HTMLElement]>} the layout, and what goes in the panel */
+/** @param {AbortSignal} signal @returns {Promise<["bare" | "cards" | "map", HTMLElement]>} the layout, and what goes in the panel */
 async function build(signal) {
   let [name, fault] = [location.hash.slice(1), ""];
   if (name.startsWith("link=")) {
@@ -105,18 +105,21 @@ async function build(signal) {
   return ["map", await SCREENS[name]({ status, floors, floor, key, layout, view, signal })];
 }
 
+/** @param {unknown} error @returns {["cards", HTMLElement]} */
+const failed = (error) => [
+  "cards",
+  alone("This screen did not load", muted(explain(error)), button("Try again", show, "primary")),
+];
+
 async function show() {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const panel = byId("panel");
   const focused = panel.contains(document.activeElement);
   panel.inert = true;
-  const [layout, content] = await build(signal).catch((error) => [
-    "cards",
-    alone("This screen did not load", muted(explain(error)), button("Try again", show, "primary")),
-  ]);
+  const [layout, content] = await build(signal).catch(failed);
   if (signal.aborted) return;
-  document.body.dataset.layout = `${layout}`;
+  document.body.dataset.layout = layout;
   if (layout !== "map") byId("floor").hidden = true;
   fill(panel, content);
   panel.inert = false;
@@ -124,6 +127,9 @@ async function show() {
   if (focused) panel.focus(); // what had the focus is gone, and Tab would start again from the top
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => {
+  toast("");
+  show();
+});
 addEventListener("refresh", show);
 show();

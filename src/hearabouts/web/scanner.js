@@ -1,7 +1,7 @@
 // Enrolling a device, and checking that it scans. A browser cannot scan, so a survey needs one.
 
 import { call, get, repeat } from "./api.js";
-import { ask, button, choice, dialog, field, fill, h, muted, write } from "./dom.js";
+import { ask, field, fill, h, labelled, muted, select, tell, write } from "./dom.js";
 import { ago, count } from "./format.js";
 import { refresh } from "./site.js";
 
@@ -40,43 +40,28 @@ export function readings(name, signal, most = STRONGEST) {
   return h("div", "stack", state, list);
 }
 
-/** @param {string} device @param {Child[]} children */
-export function showReadings(device, ...children) {
-  const open = new AbortController();
-  const done = button("Done", () => element.close(), "primary");
-  const element = dialog(
-    device,
-    ...children,
-    readings(() => device, open.signal),
-    done,
-  );
-  element.addEventListener("close", () => open.abort());
-  return element;
-}
+/** @param {string} device @param {Child[]} [above] @param {() => void} [afterwards] */
+export const showReadings = (device, above = [], afterwards) =>
+  tell(device, (signal) => [...above, readings(() => device, signal)], afterwards);
 
-/** @param {string} device @param {string} token @param {boolean} scans */
-function showToken(device, token, scans) {
+/** How to start the agent with a new token. @param {string} token */
+function agentCommand(token) {
   const node = new URL(".", location.href);
   const local = ["127.0.0.1", "localhost", "[::1]"].includes(node.hostname);
-  showReadings(
-    device,
+  const command = `hearabouts agent ${node.href.replace(/\/$/, "")}`;
+  return [
     muted(
-      scans
-        ? "Install Hearabouts on the laptop or Raspberry Pi that scans, and run this there. The token is shown only once."
-        : "This token is shown only once.",
+      "Install Hearabouts on the laptop or Raspberry Pi that scans, and run this there. The token is shown only once.",
     ),
-    h(
-      "code",
-      {},
-      scans ? `HEARABOUTS_TOKEN=${token} hearabouts agent ${node.href.replace(/\/$/, "")}` : token,
-    ),
+    h("code", {}, `HEARABOUTS_TOKEN=${token} ${command}`),
     local &&
       h(
         "small",
         {},
         "That address works only on the node's own machine. For another, start the node with --host 0.0.0.0.",
       ),
-  ).addEventListener("close", () => refresh());
+    h("details", {}, h("summary", {}, "On Windows"), h("code", {}, `${command} --token ${token}`)),
+  ];
 }
 
 /** @type {[string, string][]} */
@@ -90,10 +75,13 @@ const GRANTS = [
 export function enrol({ anyGrant = false } = {}) {
   const fields = [
     field("Device name", "device", { required: true, placeholder: "laptop" }),
-    anyGrant && choice("It may", "grant", GRANTS),
+    anyGrant && labelled("It may", select("grant", GRANTS)),
   ];
   ask("Enrol a device", fields, "Enrol", async ({ device, grant = "locate" }) => {
     const { token } = await call("POST", "tokens", { body: { device, grants: [grant] } });
-    showToken(device, token, ["locate", "label"].includes(grant));
+    const above = ["locate", "label"].includes(grant)
+      ? agentCommand(token)
+      : [muted("This token is shown only once."), h("code", {}, token)];
+    showReadings(device, above, refresh);
   });
 }

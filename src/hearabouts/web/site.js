@@ -40,7 +40,7 @@ export async function loadLayout(key, answering = true) {
     answering ? get("points", key) : [],
   ]);
   const file = bounds && (await (await request("GET", "picture", { query: key })).blob());
-  const picture = file ? { image: await createImageBitmap(file), bounds } : null;
+  const picture = file ? { image: await createImageBitmap(file), bounds, file, saved: true } : null;
   return { features: plan?.features ?? [], anchor: plan?.anchor, picture, points, version };
 }
 

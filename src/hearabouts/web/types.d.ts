@@ -32,6 +32,7 @@ interface Status {
   learning: boolean;
   problems: string[];
   notes: string[];
+  changes?: { building: string; floor: string; share: number }[];
   history_days: number;
   disk_free_bytes: number;
   uptime_s: number;
@@ -53,7 +54,8 @@ interface Anchor {
 interface Picture {
   image: ImageBitmap;
   bounds: Box;
-  /** Set until it has been saved. */ file?: Blob;
+  file: Blob;
+  /** Whether the node has it. */ saved: boolean;
 }
 interface Point {
   x: number | null;

@@ -1,23 +1,20 @@
 import { call, get, kept, request } from "../api.js";
-import { ask, button, card, dialog, field, fileButton, h, item, muted, stats } from "../dom.js";
-import { ago, count } from "../format.js";
+import { ask, button, card, field, fileButton, h, item, muted, stats, tell } from "../dom.js";
+import { ago, count, gigabytes } from "../format.js";
 import { enrol, showReadings } from "../scanner.js";
 import { refresh } from "../site.js";
 import { teach } from "./teach.js";
 
 /** @param {string} verb @param {string} what @param {string} consequence @param {() => unknown} action */
 const destructive = (verb, what, consequence, action) =>
-  Object.assign(
-    button(
-      verb,
-      () =>
-        ask(`${verb} ${what}?`, [muted(consequence)], verb, async () => {
-          await action();
-          refresh();
-        }),
-      "danger",
-    ),
-    { ariaLabel: `${verb} ${what}` },
+  button(
+    verb,
+    () =>
+      ask(`${verb} ${what}?`, [muted(consequence)], verb, async () => {
+        await action();
+        refresh();
+      }),
+    { className: "danger", ariaLabel: `${verb} ${what}` },
   );
 
 function enrolHeard() {
@@ -28,7 +25,7 @@ function enrolHeard() {
   ask("Enrol a phone or tag", fields, "Enrol", async ({ id, name }) => {
     const { device } = await call("POST", "tokens", { body: { device: name || id, heard_as: id } });
     const hint = muted("Your fixed receivers hear it, so it needs no app and no token.");
-    showReadings(device, hint).addEventListener("close", () => refresh());
+    showReadings(device, [hint], refresh);
   });
 }
 
@@ -57,16 +54,6 @@ function devicesCard(devices) {
   );
 }
 
-/** @param {string} title @param {Child[]} children */
-function tell(title, ...children) {
-  const element = dialog(
-    title,
-    ...children,
-    button("Done", () => element.close(), "primary"),
-  );
-  element.addEventListener("close", () => refresh());
-}
-
 /** @param {Token[]} tokens */
 function tokensCard(tokens) {
   const rows = tokens.map(({ id, device, grants, created, heard_as }) =>
@@ -80,7 +67,8 @@ function tokensCard(tokens) {
   );
   const make = async () => {
     const { token } = await call("POST", "tokens", { body: { device: null } });
-    tell("A new admin's token", muted("It can do anything, and is shown only once."), h("code", {}, token));
+    const content = [muted("It can do anything, and is shown only once."), h("code", {}, token)];
+    tell("A new admin's token", () => content, refresh);
   };
   return card("Tokens", h("ul", "list", ...rows), button("Make an admin's token", make));
 }
@@ -95,12 +83,13 @@ async function download(path, name) {
 /** @param {File} file */
 async function importFile(file) {
   const { stored, duplicates, unlabelled, plans, notes } = await call("POST", "import", { body: file });
-  tell(
-    `Imported ${count(stored, "scan")} and ${count(plans, "plan")}`,
+  const added = [(stored > 0 || !plans) && count(stored, "scan"), plans > 0 && count(plans, "plan")];
+  const details = [
     duplicates > 0 && muted(`Already here: ${count(duplicates, "scan")}.`),
     unlabelled > 0 && muted(`Left out for want of a place: ${count(unlabelled, "scan")}.`),
     notes.length > 0 && h("code", {}, notes.join("\n")),
-  );
+  ];
+  tell(`Imported ${added.filter(Boolean).join(" and ")}`, () => details, refresh);
 }
 
 const dataCard = () =>
@@ -111,7 +100,7 @@ const dataCard = () =>
       "list",
       item(
         "Import",
-        "An export, or a table of scans in CSV, JSON or a workbook.",
+        "An export, scans in CSV, JSON or a workbook, or plans such as IMDF.",
         fileButton("Import", "", importFile),
       ),
       item(
@@ -140,7 +129,7 @@ const nodeCard = ({ floors, scans, disk_free_bytes, problems, notes, history_day
     stats({
       Floors: `${floors}`,
       Scans: scans.toLocaleString("en"),
-      "Free disk": `${(disk_free_bytes / 1e9).toFixed(disk_free_bytes < 1e10 ? 1 : 0)} GB`,
+      "Free disk": gigabytes(disk_free_bytes),
     }),
     ...problems.map((problem) => h("p", "note warn", problem)),
     ...notes.map((note) => h("p", "note good", note)),

@@ -1,5 +1,5 @@
-import { key } from "../map/heat.js";
 import { trace } from "../map/pen.js";
+import { legendKey } from "../map/view.js";
 
 /** @param {import("./words.js").Spot | null | undefined} spot @returns {XY | null} */
 const placed = (spot) => (spot && spot.x !== null && spot.y !== null ? [spot.x, spot.y] : null);
@@ -16,5 +16,5 @@ export function drawChanges(view, stories) {
     for (const [index, pair] of ends.entries())
       for (const xy of pair) if (xy) pen.label(xy, `${index + 1}`, { drop: -21, tag: true });
   });
-  if (ends.flat().some(Boolean)) view.legend(key("stop", "Was loudest"), key("", "Loudest now"));
+  if (ends.flat().some(Boolean)) view.legend(legendKey("stop", "Was loudest"), legendKey("", "Loudest now"));
 }

@@ -1,11 +1,11 @@
 // What has changed on a floor, and the ways to answer it.
 
-import { call, get, kept } from "../api.js";
-import { ask, button, choice, h, item, muted, part } from "../dom.js";
+import { call, get } from "../api.js";
+import { ask, button, h, item, labelled, muted, part } from "../dom.js";
 import { count } from "../format.js";
 import { enrol } from "../scanner.js";
 import { refresh, sameFloor } from "../site.js";
-import { freeScanners } from "../survey/scanners.js";
+import { freeScanners, scannerSelect, startSurvey } from "../survey/scanners.js";
 import { drawChanges } from "./drawing.js";
 import { detail, headline, percent, stories } from "./words.js";
 
@@ -50,18 +50,8 @@ function topUpButton({ key, status }, surveys, devices, className = "") {
   const scanners = freeScanners(status, surveys, devices);
   if (!scanners.length) return button("Enrol a scanner to top up", enrol, className);
   /** @param {Record<string, string>} chosen */
-  async function start({ device }) {
-    await call("POST", "changes/top-up", { body: { ...key, device } });
-    kept.set("scanner", device);
-    refresh("survey");
-  }
-  const lastFirst = [...scanners].sort((a, b) => +(b === kept.get("scanner")) - +(a === kept.get("scanner")));
-  const picker = () =>
-    choice(
-      "Scanner that you carry",
-      "device",
-      lastFirst.map((name) => [name, name]),
-    );
+  const start = ({ device }) => startSurvey("changes/top-up", device, key);
+  const picker = () => labelled("Scanner that you carry", scannerSelect(scanners));
   return button(
     "Start the top-up",
     () => (scanners.length > 1 ? ask("Top up", [picker()], "Start", start) : start({ device: scanners[0] })),
@@ -99,7 +89,7 @@ export async function changesTab(context) {
     return [muted("This node does not look for changes. That needs the setting adapt, and the method auto.")];
   const all = stories(report.changes);
   const open = all.filter((story) => story.open);
-  const leading = open.filter((story) => story.matters || story.heir?.matters).slice(0, LEADING);
+  const leading = open.filter((story) => story.matters || story.successor?.matters).slice(0, LEADING);
   drawChanges(view, leading);
   const repair = report.can_top_up ? "A top-up survey repairs that." : "Teach the rooms named here again.";
   return [

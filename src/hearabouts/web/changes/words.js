@@ -16,7 +16,7 @@ import { ago } from "../format.js";
  * @property {string | null} replaces
  * @property {number} share
  * @property {boolean} matters
- * @typedef {Change & {heir?: Change}} Story a change, with the transmitter that seems to have replaced it
+ * @typedef {Change & {successor?: Change}} Story a change, with the transmitter that seems to have replaced it
  */
 
 const KINDS = {
@@ -37,29 +37,29 @@ export const percent = (share) => (share < 0.01 ? "under 1%" : `${Math.round(100
 
 /** A replaced access point is two changes, and one story. @param {Change[]} changes @returns {Story[]} */
 export function stories(changes) {
-  const heirOf = (/** @type {Change} */ gone) =>
+  const successorOf = (/** @type {Change} */ gone) =>
     changes.find((each) => each.replaces === gone.transmitter && each.open === gone.open);
-  const told = changes.map((change) => ({ ...change, heir: heirOf(change) }));
-  return told.filter((story) => told.every(({ heir }) => heir?.transmitter !== story.transmitter));
+  const told = changes.map((change) => ({ ...change, successor: successorOf(change) }));
+  return told.filter((story) => told.every(({ successor }) => successor?.transmitter !== story.transmitter));
 }
 
 /** @param {Spot} spot */
 const at = ({ x, y, room }) => (room ? `in ${room}` : `near (${x?.toFixed(0)}, ${y?.toFixed(0)})`);
 
 /** @param {Story} story */
-export function headline({ transmitter, kind, state, heir }) {
-  const [sure, unsure] = heir ? ["was replaced", "may have been replaced"] : KINDS[kind];
+export function headline({ transmitter, kind, state, successor }) {
+  const [sure, unsure] = successor ? ["was replaced", "may have been replaced"] : KINDS[kind];
   return `${transmitter} ${state === "suspected" ? unsure : sure}`;
 }
 
 /** @param {Story} story */
 export function detail(story) {
-  const { was, heir, share, time } = story;
+  const { was, successor, share, time } = story;
   return [
-    heir && `Its likely replacement is ${heir.transmitter}.`,
+    successor && `Its likely replacement is ${successor.transmitter}.`,
     was && `It was loudest ${at(was)}${story.now ? `, and is now loudest ${at(story.now)}` : ""}.`,
     !was && story.now && `It is loudest ${at(story.now)}.`,
-    story.open && heir?.state === "learned"
+    story.open && successor?.state === "learned"
       ? "The old one is ignored, and the new one learned."
       : story.kind === "appeared" && story.state === "withdrawn"
         ? "It has gone again."

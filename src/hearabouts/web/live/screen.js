@@ -3,7 +3,7 @@ import { changeNotice } from "../changes/notice.js";
 import { button, h, muted, toast, write } from "../dom.js";
 import { ago, count, floorName, metres } from "../format.js";
 import { distance, nearest } from "../map/geometry.js";
-import { key as legendKey } from "../map/heat.js";
+import { legendKey } from "../map/view.js";
 import { enrol, trouble } from "../scanner.js";
 import { chooseFloor, deadEnd, sameFloor } from "../site.js";
 import { Dot, drawDots } from "./dots.js";
@@ -91,12 +91,10 @@ export async function liveScreen({ floors, floor, key, view, signal }) {
         : "Only enrolled devices are tracked.",
     );
     wrong.hidden = !dots.size;
-    [add.hidden, wrong.disabled, undo.hidden, wrong.ariaPressed] = [
-      dots.size > 0,
-      !dots.has(followed),
-      !correction,
-      `${correcting}`,
-    ];
+    wrong.disabled = !dots.has(followed);
+    wrong.ariaPressed = `${correcting}`;
+    add.hidden = dots.size > 0;
+    undo.hidden = !correction;
     for (const [name, dot] of dots) {
       const line = rows.get(name) ?? row(name, () => choose(name === followed ? "" : name));
       if (!rows.has(name)) list.append(line.element);
@@ -147,7 +145,11 @@ export async function liveScreen({ floors, floor, key, view, signal }) {
 
   (await get("devices")).forEach(take);
   signal.throwIfAborted();
-  view.legend(legendKey("", "Device"), legendKey("radius", "Inside 9 times in 10"));
+  view.legend(
+    legendKey("", "Device"),
+    legendKey("stop", "Chosen"),
+    legendKey("radius", "Inside 9 times in 10"),
+  );
   view.marks((pen) => {
     const shown = onFloor();
     drawDots(pen, shown, dots.get(followed));

@@ -82,6 +82,16 @@ function toSegment(xy, a, b) {
   return distance(xy, [a[0] + along * u, a[1] + along * v]);
 }
 
+/** Whether two sides of an outline cross. Touching does not count. @param {XY[]} ring not closed */
+export function crossesItself(ring) {
+  /** @type {(a: XY, b: XY, c: XY) => number} */
+  const turn = (a, b, c) => (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
+  const sides = ring.map((end, n) => [ring[(n || ring.length) - 1], end]);
+  return sides.some(([a, b]) =>
+    sides.some(([c, d]) => turn(a, b, c) * turn(a, b, d) < 0 && turn(c, d, a) * turn(c, d, b) < 0),
+  );
+}
+
 /** @param {XY[][]} rings @param {XY} xy */
 function encloses(rings, [x, y]) {
   const crossed = rings.flatMap((ring) =>

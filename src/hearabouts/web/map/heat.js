@@ -45,6 +45,3 @@ export class Scale {
     return (pen, clip) => Object.entries(shades).forEach(([fill, path]) => pen.shape(path, { fill, clip }));
   }
 }
-
-/** @param {string} kind its class in the style sheet @param {string} text */
-export const key = (kind, text) => h("span", `key ${kind}`, text);

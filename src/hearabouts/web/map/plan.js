@@ -29,6 +29,7 @@ export function planPainter({ features, picture }, named = true) {
     "connector",
   ].map((kind) => trace(ofKind(kind).flatMap(wound)));
   const floor = ofKind("walkable").length ? walkable : ofKind("room").length ? rooms : undefined;
+  const joined = ofKind("walkable").length > 1;
   const names = features.flatMap((feature) => {
     const { name } = feature.properties;
     const [left, bottom, right, top] = boxOf(paths(feature).flat());
@@ -38,6 +39,9 @@ export function planPainter({ features, picture }, named = true) {
 
   /** @param {import("./pen.js").Pen} pen @param {Painter | null} heat */
   return (pen, heat) => {
+    const width = Math.min(Math.max(0.12 * pen.scale, 1), 3);
+    // The floor then covers the inner half of this line, and all of it where two areas meet.
+    if (joined) pen.shape(walkable, { stroke: "wall", width: 2 * width });
     if (floor) pen.shape(floor, { fill: "floor" });
     if (picture) {
       const [left, bottom, right, top] = picture.bounds;
@@ -54,8 +58,7 @@ export function planPainter({ features, picture }, named = true) {
     pen.shape(obstacles, { fill: "obstacle", stroke: "edge", width: 0.6 });
     pen.shape(rooms, { stroke: "edge", alpha: 0.6, dash: [2, 4] });
     pen.shape(connectors, { fill: "accent-soft", stroke: "accent", dash: [4, 3] });
-    const width = Math.min(Math.max(0.12 * pen.scale, 1), 3);
-    pen.shape(walkable, { stroke: "wall", width });
+    if (!joined) pen.shape(walkable, { stroke: "wall", width });
     pen.shape(walls, { stroke: "wall", width });
     pen.shape(doors, { stroke: "floor", width: width + 2 });
     pen.shape(doors, { stroke: "accent", width: 1.5, dash: [2, 3] });

@@ -1,7 +1,7 @@
 // The map. Leaflet handles the gestures, and two canvases draw: one for the floor, one for what moves over it.
 
 import { attempt, byId, fill, h, write } from "../dom.js";
-import { extent } from "./geometry.js";
+import { extent, positions } from "./geometry.js";
 import { Pen } from "./pen.js";
 import { planPainter } from "./plan.js";
 
@@ -9,6 +9,9 @@ import { planPainter } from "./plan.js";
 
 const FINGER_PX = 14;
 const WALKING_ZOOM = 2.5; // about 6 pixels to a metre
+
+/** An entry of the legend. @param {string} kind its class in the style sheet @param {string} text */
+export const legendKey = (kind, text) => h("span", `key ${kind}`, text);
 
 export class View {
   /** @type {ReturnType<planPainter> | null} */ #plan = null;
@@ -20,7 +23,7 @@ export class View {
   #frame = 0;
   #floorChanged = false;
   #shown = "";
-  #handled = false; // once the user has moved the map, a change of size no longer fits it again
+  #movedByUser = false; // once the user has moved the map, a change of size no longer fits it again
 
   /** @param {HTMLElement} element */
   constructor(element) {
@@ -43,7 +46,7 @@ export class View {
     /** @param {L.LatLng} at */
     const picked = (at) => attempt(element, () => this.#pick?.([at.lng, at.lat]));
     this.map.on("move zoom", () => this.redraw(true));
-    this.map.on("dragstart zoomstart keydown", () => (this.#handled = true));
+    this.map.on("dragstart zoomstart keydown", () => (this.#movedByUser = true));
     this.map.on("click", (event) => picked(event.latlng));
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.target !== element) return;
@@ -52,7 +55,7 @@ export class View {
     });
     new ResizeObserver(() => {
       this.map.invalidateSize({ animate: false });
-      if (!this.#handled) this.fit();
+      if (!this.#movedByUser) this.fit();
       this.redraw(true);
     }).observe(element);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw(true));
@@ -95,16 +98,16 @@ export class View {
         ],
         { padding: [margin, 46], animate: false },
       );
-    this.#handled = false;
+    this.#movedByUser = false;
   }
 
   /** Bring a place into sight, and close in on it if the whole floor is too large to walk by. @param {XY} xy */
   reveal([x, y]) {
-    if (!this.#handled && this.map.getZoom() < WALKING_ZOOM) {
+    if (!this.#movedByUser && this.map.getZoom() < WALKING_ZOOM) {
       this.map.setView([y, x], WALKING_ZOOM + 0.5, { animate: false });
-      this.#handled = true;
+      this.#movedByUser = true;
     }
-    if (this.#handled) this.map.panInside([y, x], { padding: [50, 50], animate: false });
+    if (this.#movedByUser) this.map.panInside([y, x], { padding: [50, 50], animate: false });
   }
 
   /** @param {Painter | null} painter */
@@ -117,6 +120,13 @@ export class View {
   marks(painter) {
     this.#marks = painter;
     this.redraw();
+  }
+
+  /** Mark the surveyed points, and nothing else. @param {Point[]} points */
+  markSurveyed(points, radius = 2) {
+    const places = positions(points);
+    this.marks((pen) => places.forEach((xy) => pen.dot(xy, radius, "text", "floor")));
+    this.legend(places.length > 0 && legendKey("point", "Surveyed point"));
   }
 
   /** @param {Child[]} keys */

@@ -2,7 +2,7 @@
 
 import { get, repeat } from "../api.js";
 import { button, card, fill, h, item, muted, stats } from "../dom.js";
-import { ago, count, duration, floorName } from "../format.js";
+import { ago, count, duration, floorName, gigabytes } from "../format.js";
 import { chooseFloor } from "../site.js";
 
 const EVERY_S = 3;
@@ -11,8 +11,7 @@ const STATES = { up: "", copy: "Answered from a copy", missing: "Missing" };
 /** @param {Floor} floor */
 function floorItem(floor) {
   const facts = [STATES[floor.state], `on ${floor.nodes.join(" and ")}`, count(floor.scans, "scan")];
-  const show = button("Show", () => chooseFloor(floor, "live"));
-  show.ariaLabel = `Show ${floorName(floor)}`;
+  const show = button("Show", () => chooseFloor(floor, "live"), { ariaLabel: `Show ${floorName(floor)}` });
   return item(floorName(floor), facts.filter(Boolean).join(" · "), show);
 }
 
@@ -25,7 +24,7 @@ function nodeCard({ name, here, alive, silent_s, floors, copies, health }) {
       ? stats({
           "Up for": duration(health.uptime_s),
           Scans: health.scans.toLocaleString("en"),
-          "Free disk": `${(health.disk_free_bytes / 1e9).toFixed(1)} GB`,
+          "Free disk": gigabytes(health.disk_free_bytes),
         })
       : h("p", "note warn", alive ? "Linked, but slow to answer." : `Down. ${silence}.`),
     ...(health?.problems ?? []).map((problem) => h("p", "note warn", problem)),

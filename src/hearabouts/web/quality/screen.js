@@ -1,9 +1,9 @@
 import { call, get, pause, Refusal } from "../api.js";
 import { changesTab } from "../changes/tab.js";
-import { ask, button, choice, explain, fill, h, item, muted, stats } from "../dom.js";
+import { ask, button, explain, fill, h, item, labelled, muted, select, stats } from "../dom.js";
 import { count, metres } from "../format.js";
-import { distance, nearest, positions } from "../map/geometry.js";
-import { key as legendKey, Scale } from "../map/heat.js";
+import { distance, nearest } from "../map/geometry.js";
+import { Scale } from "../map/heat.js";
 import { chooseFloor, deadEnd, refresh } from "../site.js";
 import { cdf, quantile } from "./cdf.js";
 
@@ -47,23 +47,34 @@ async function errorTab({ key, layout, view, signal }) {
   ];
 }
 
+/** The node has no cell whose centre is in a wall, so wider cells underneath fill the gaps.
+ * @param {Scale} scale @param {{cells: XYZ[], cell_m: number}} map @returns {import("../map/plan.js").Painter} */
+function signalPainter(scale, { cells, cell_m }) {
+  const [under, over] = [scale.painter(cells, 2 * cell_m), scale.painter(cells, cell_m)];
+  return (pen, floor) => {
+    if (floor) under(pen, floor);
+    over(pen, floor);
+  };
+}
+
 /** @type {Tab} */
 async function signalTab({ key, view, signal }) {
   /** @type {{name: string, scans: number, strongest_dbm: number}[]} */
   const sources = await get("transmitters", key);
-  const picker = choice(
-    count(sources.length, "transmitter") + ", the most heard first",
-    "transmitter",
-    sources.map(({ name }) => [name, name]),
-  );
-  const [select, about] = [/** @type {HTMLSelectElement} */ (picker.lastChild), h("div")];
+  const [picker, about] = [
+    select(
+      "transmitter",
+      sources.map(({ name }) => name),
+    ),
+    h("div"),
+  ];
   const scale = new Scale("signal", -95, -40);
   async function draw() {
-    const source = sources[select.selectedIndex];
+    const source = sources[picker.selectedIndex];
     const map = await get("maps/signal", { ...key, transmitter: source.name }).catch((error) => error);
-    if (signal.aborted || source.name !== select.value) return;
+    if (signal.aborted || source.name !== picker.value) return;
     const failed = map instanceof Error;
-    view.heat(failed ? null : scale.painter(map.cells, map.cell_m));
+    view.heat(failed ? null : signalPainter(scale, map));
     view.legend(!failed && scale.legend("Signal", "dBm"));
     fill(
       about,
@@ -75,9 +86,9 @@ async function signalTab({ key, view, signal }) {
           }),
     );
   }
-  select.onchange = draw;
+  picker.onchange = draw;
   if (sources.length) await draw();
-  return [picker, about];
+  return [labelled(`${count(sources.length, "transmitter")}, the most heard first`, picker), about];
 }
 
 /** @type {Tab} */
@@ -101,8 +112,7 @@ async function pointsTab({ key, layout, view }) {
         refresh();
       },
     );
-  view.marks((pen) => positions(points).forEach((xy) => pen.dot(xy, 3.5, "text", "floor")));
-  view.legend(legendKey("point", "Surveyed point"));
+  view.markSurveyed(points, 3.5);
   view.onPick((xy) => {
     const point = nearest(points, ({ x, y }) => distance([x ?? Infinity, y ?? Infinity], xy), view.reach);
     if (point) remove(point);
@@ -152,10 +162,7 @@ export async function qualityScreen(context) {
       "survey",
     );
   const tabs = Object.entries(TABS).map(([name, tab]) =>
-    Object.assign(
-      button(name, () => open(tab)),
-      { ariaPressed: `${tab === chosen}` },
-    ),
+    button(name, () => open(tab), { ariaPressed: `${tab === chosen}` }),
   );
   const content = await chosen(context).catch((error) => {
     if (!(error instanceof Refusal) || error.status !== 404) throw error;

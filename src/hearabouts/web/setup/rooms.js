@@ -1,7 +1,7 @@
 // Rooms that were taught by name, and are not on a plan yet.
 
 import { call } from "../api.js";
-import { ask, button, choice, h, item, muted, part, toast } from "../dom.js";
+import { ask, button, h, item, labelled, muted, part, select, toast } from "../dom.js";
 import { count, floorName } from "../format.js";
 import { refresh, sameFloor } from "../site.js";
 
@@ -20,15 +20,11 @@ const waitsFor = (room, key) => sameFloor(room, key) || !(room.building || room.
 
 /** @param {Unplaced} unplaced @param {import("./draft.js").Draft} draft */
 function askForRoom({ building, floor, room, scans }, draft) {
-  if (draft.past.length) throw new Error("save or discard the plan first");
+  if (draft.unsaved) throw new Error("save or discard the plan first");
   const names = drawnNames(draft);
   if (!names.length) throw new Error("draw a room on this floor's plan first, and save it");
   const fields = [
-    choice(
-      "Room on this plan",
-      "name",
-      names.map((name) => [name, name]),
-    ),
+    labelled("Room on this plan", select("name", names)),
     muted(`Its ${count(scans, "scan")} will take that room's name.`),
   ];
   ask(`Where is ${room}?`, fields, "Place room", async ({ name }) => {
@@ -45,14 +41,13 @@ export function unplacedPart(rooms, draft, tools) {
   const listed = [...rooms].sort((a, b) => near(b) - near(a)).slice(0, LISTED);
   /** @param {Unplaced} room */
   const draw = (room) => {
-    if (draft.state.unscaled || !(draft.state.features.length || draft.state.picture))
-      throw new Error("start a plan and set its scale first");
+    if (draft.state.unscaled || draft.empty) throw new Error("start a plan and set its scale first");
     tools.drawRoom(room.room);
     tools.element.scrollIntoView({ block: "nearest" });
   };
   /** @param {string} verb @param {Unplaced} room @param {() => unknown} action */
   const control = (verb, room, action) =>
-    Object.assign(button(verb, action, "quiet"), { ariaLabel: `${verb} ${room.room}` });
+    button(verb, action, { className: "quiet", ariaLabel: `${verb} ${room.room}` });
   /** @param {Unplaced} room */
   const row = (room) =>
     item(

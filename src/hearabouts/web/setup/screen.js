@@ -2,22 +2,15 @@ import { call, get } from "../api.js";
 import { ask, button, fileButton, fill, h, item, muted, numberField, part, toast, write } from "../dom.js";
 import { ago, count, floorName } from "../format.js";
 import { corners, extent, positions } from "../map/geometry.js";
-import { key as legendKey } from "../map/heat.js";
+import { legendKey } from "../map/view.js";
 import { enrol, showReadings } from "../scanner.js";
 import { askForFloor, refresh } from "../site.js";
 import { area, Draft } from "./draft.js";
 import { unplacedPart } from "./rooms.js";
 import { Tools } from "./tools.js";
 
-const PLAN_FILES = "image/*,.geojson,.json,.pgm,.zip,.yaml,.yml";
+const PLAN_FILES = "image/*,.geojson,.json,.pgm,.zip,.gz,.yaml,.yml";
 const DEVICES_LISTED = 5;
-
-/** Unsaved work outlasts a visit to another screen. @type {Map<string, Draft>} */
-const drafts = new Map();
-
-addEventListener("beforeunload", (event) => {
-  if ([...drafts.values()].some((draft) => draft.past.length)) event.preventDefault();
-});
 
 /** @param {Draft} draft */
 function askForSize(draft) {
@@ -56,27 +49,78 @@ function askForAnchor(draft) {
   );
 }
 
-/** What to do next with the plan. @param {Draft} draft */
-function advice({ state, past }) {
-  if (state.unscaled) return "Set the scale: tap both ends of something whose length you know.";
-  if (state.picture && !state.features.length)
-    return "Find the walls, or draw the walkable area. Otherwise the whole picture counts as floor.";
-  if (past.length && positions(state.points).length)
-    return "Preview: the dots show where the scans will lie. Nothing changes until you save.";
-  return "";
+/** @param {Draft} draft */
+const askToDiscard = (draft) =>
+  ask(
+    "Discard your changes?",
+    [muted("The plan goes back to how it was last saved.")],
+    "Discard changes",
+    async () => {
+      await draft.discard();
+      refresh();
+    },
+  );
+
+/** What to do next, and perhaps the button that does it.
+ * @param {Draft} draft @param {Device[]} devices @returns {[string, Child?]} */
+function nextStep(draft, devices) {
+  const { unscaled, picture, features, points } = draft.state;
+  if (unscaled) return ["Set the scale: tap both ends of something whose length you know."];
+  if (picture && !features.length)
+    return [
+      "With no walls, the whole picture counts as floor.",
+      button("Find the walls", () => draft.findWalls()),
+    ];
+  if (positions(points).length)
+    return [draft.unsaved ? "Preview: the dots show where the scans will lie once you save." : ""];
+  if (draft.unsaved) return [""];
+  return devices.length
+    ? ["Next, walk the floor.", button("Go to the survey", () => refresh("survey"), "primary")]
+    : ["Next, enrol the scanner that you will carry.", button("Enrol a scanner", enrol, "primary")];
 }
 
-/** @param {import("../site.js").Context} context @param {Draft} draft @param {Tools} tools */
-function planEditor({ view }, draft, tools) {
-  const [size, note, more] = [muted(""), h("p", "note"), h("div", "row")];
-  const undo = button("Undo", () => draft.undo());
-  const discard = button("Discard", () => {
-    draft.past = [];
-    refresh();
-  });
+/** @param {Draft} draft */
+function summary({ state, unsaved }) {
+  const [left, bottom, right, top] = extent(state);
+  const size = `${(right - left).toFixed(1)} × ${(top - bottom).toFixed(1)} m`;
+  return `${size}${state.anchor ? ", pinned to the globe" : ""}.${unsaved ? " Not saved yet." : ""}`;
+}
+
+/** The changes that are seldom needed. @param {Draft} draft @param {Tools} tools */
+function moreActions(draft, tools) {
+  const { picture, features, points, anchor, unscaled } = draft.state;
+  return [
+    picture && features.length > 0 && !unscaled && button("Find the walls", () => draft.findWalls(), "quiet"),
+    fileButton("Replace plan", PLAN_FILES, (file) => draft.load(file), "quiet"),
+    positions(points).length > 0 && button("Line up scans", () => tools.use("align"), "quiet"),
+    picture && button("Remove picture", () => draft.change({ picture: null, unscaled: false }), "quiet"),
+    anchor
+      ? button("Unpin", () => draft.change({ anchor: undefined }), "quiet")
+      : button("Pin to the globe", () => askForAnchor(draft), "quiet"),
+  ];
+}
+
+/** @param {Draft} draft */
+const firstChoice = (draft) =>
+  h(
+    "div",
+    "stack",
+    muted("Start from a picture of the floor, such as a photo of its fire plan, or from GeoJSON."),
+    fileButton("Upload a picture or plan", PLAN_FILES, (file) => draft.load(file), "primary"),
+    button("Start blank", () => askForSize(draft)),
+    h("small", {}, "For a file of several floors, such as IMDF, use Import on the Admin screen."),
+  );
+
+/** @param {Draft} draft @param {Tools} tools @param {Device[]} devices */
+function planEditor(draft, tools, devices) {
+  const { view } = tools;
+  const [size, note, more] = [muted(""), h("div", "note notice"), h("div", "row")];
+  const undo = button("Undo", () => tools.undo());
+  const discard = button("Discard", () => askToDiscard(draft));
   const save = button(
     "Save plan",
     async () => {
+      if (tools.taps.length) throw new Error("finish the shape that you are drawing first, or undo it");
       await draft.save();
       toast("The plan is saved.");
       refresh();
@@ -92,44 +136,26 @@ function planEditor({ view }, draft, tools) {
     h("div", "row", undo, discard, save),
     more,
   );
-  const start = h(
-    "div",
-    "stack",
-    muted("Start from a picture of the floor, such as a photo of its fire plan, or from GeoJSON."),
-    fileButton("Upload a picture or GeoJSON", PLAN_FILES, (file) => draft.load(file), "primary"),
-    button("Start blank", () => askForSize(draft)),
-  );
+  const start = firstChoice(draft);
 
+  tools.onChange = () => (undo.disabled = !draft.past.length && !tools.taps.length);
   draft.onChange = (refit) => {
     const { state } = draft;
-    const [left, bottom, right, top] = extent(state);
-    start.hidden = Boolean(state.features.length || state.picture || draft.past.length);
+    const [advice, action] = nextStep(draft, devices);
+    start.hidden = !draft.empty || draft.unsaved;
     editor.hidden = !start.hidden;
     size.hidden = state.unscaled;
-    write(
-      size,
-      `${(right - left).toFixed(1)} × ${(top - bottom).toFixed(1)} m${state.anchor ? ", pinned to the globe" : ""}`,
-    );
-    write(note, advice(draft));
-    undo.disabled = discard.disabled = !draft.past.length;
-    save.disabled = !draft.past.length || state.unscaled;
-    fill(
-      more,
-      state.picture && !state.unscaled && button("Find the walls", () => draft.findWalls(), "quiet"),
-      fileButton("Replace plan", PLAN_FILES, (file) => draft.load(file), "quiet"),
-      positions(state.points).length > 0 && button("Line up scans", () => tools.use("align"), "quiet"),
-      state.picture &&
-        button("Remove picture", () => draft.change({ picture: null, unscaled: false }), "quiet"),
-      state.anchor
-        ? button("Unpin", () => draft.change({ anchor: undefined }), "quiet")
-        : button("Pin to the globe", () => askForAnchor(draft), "quiet"),
-    );
+    write(size, summary(draft));
+    fill(note, advice || null, action);
+    discard.disabled = !draft.unsaved;
+    save.disabled = !draft.unsaved || state.unscaled;
+    fill(more, ...moreActions(draft, tools));
     view.show(state);
     if (refit) view.fit();
     tools.use(state.unscaled ? "scale" : tools.tool === "scale" ? "select" : tools.tool);
   };
   draft.onChange(true);
-  if (positions(draft.state.points).length) view.legend(legendKey("point", "Surveyed point"));
+  view.legend(positions(draft.state.points).length > 0 && legendKey("point", "Surveyed point"));
   return [start, editor];
 }
 
@@ -156,14 +182,14 @@ const scannerPart = (devices) =>
   );
 
 /** @param {import("../site.js").Context} context */
-export async function setupScreen(context) {
-  const { floor, key, layout, signal, view } = context;
-  const [devices, unplaced] = await Promise.all([get("devices"), get("rooms/unplaced")]);
+export async function setupScreen({ floor, key, layout, signal, view }) {
+  const [devices, unplaced, draft] = await Promise.all([
+    get("devices"),
+    get("rooms/unplaced"),
+    Draft.open(key, layout),
+  ]);
   signal.throwIfAborted();
-  const [name, old] = [JSON.stringify(key), drafts.get(JSON.stringify(key))];
-  const draft = old?.past.length ? old : new Draft(key, layout);
   const tools = new Tools(draft, view);
-  drafts.set(name, draft);
   signal.addEventListener("abort", () => (draft.onChange = () => {}));
   const remove = () =>
     ask(
@@ -172,7 +198,7 @@ export async function setupScreen(context) {
       "Delete floor",
       async () => {
         await call("DELETE", "floors", { query: key });
-        drafts.delete(name);
+        await draft.discard();
         refresh();
       },
     );
@@ -180,10 +206,9 @@ export async function setupScreen(context) {
     "div",
     "stack",
     h("h1", {}, "Floor plan"),
-    ...planEditor(context, draft, tools),
+    ...planEditor(draft, tools, devices),
     unplacedPart(unplaced, draft, tools),
     scannerPart(devices),
-    floor.has_plan && devices.length > 0 && button("Go to the survey", () => refresh("survey"), "primary"),
     part(
       "Floors",
       h(

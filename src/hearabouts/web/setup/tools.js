@@ -5,6 +5,7 @@ import { metres } from "../format.js";
 import {
   boxOf,
   corners,
+  crossesItself,
   distance,
   featureAt,
   mapped,
@@ -16,19 +17,25 @@ import {
 import { trace } from "../map/pen.js";
 import { area, feature } from "./draft.js";
 
-const OUTLINE = "Tap each corner, or two opposite corners of a rectangle, then Finish.";
+/** @param {string} what */
+const outline = (what) => [
+  `Outline ${what}: tap its corners, or two opposite ones.`,
+  "Tap the next corner, or the opposite one.",
+  "Tap more corners, or Finish.",
+];
 const MOST_HANDLES = 150;
 
-/** A tool with `taps` finishes by itself after so many. @type {Record<string, {name: string, hints: string[], taps?: number}>} */
+/** A tool with `taps` finishes by itself after so many. Each tap moves on to the next hint.
+ * @type {Record<string, {name: string, hints: string[], taps?: number, area?: boolean}>} */
 const TOOLS = {
   select: { name: "Select", hints: [""] },
   scale: { name: "Scale", hints: ["Tap one end of a length that you know.", "Tap its other end."], taps: 2 },
-  walkable: { name: "Walkable", hints: [OUTLINE] },
-  room: { name: "Room", hints: [OUTLINE] },
+  walkable: { name: "Walkable", hints: outline("floor to add"), area: true },
+  room: { name: "Room", hints: outline("a room"), area: true },
   wall: { name: "Wall", hints: ["Tap along the wall, then Finish."] },
   door: { name: "Door", hints: ["Tap one side of the doorway.", "Tap its other side."], taps: 2 },
-  connector: { name: "Stairs", hints: [OUTLINE] },
-  obstacle: { name: "Obstacle", hints: [OUTLINE] },
+  connector: { name: "Stairs", hints: outline("stairs or a lift"), area: true },
+  obstacle: { name: "Obstacle", hints: outline("where nobody walks"), area: true },
   align: {
     name: "",
     hints: [
@@ -46,15 +53,11 @@ export class Tools {
   /** @type {XY[]} */ taps = [];
   /** @type {Feature | undefined} */ selected;
   /** The name that the next room is offered. */ roomName = "";
+  onChange = () => {};
   actions = h("div", "row");
   buttons = Object.entries(TOOLS)
     .filter(([, { name }]) => name)
-    .map(([tool, { name }]) =>
-      Object.assign(
-        button(name, () => this.use(tool)),
-        { value: tool },
-      ),
-    );
+    .map(([tool, { name }]) => button(name, () => this.use(tool), { value: tool }));
   element = h(
     "div",
     "stack",
@@ -80,6 +83,12 @@ export class Tools {
     this.use("room");
   }
 
+  /** Take back the last tap, or else the last change to the plan. */
+  undo() {
+    if (this.taps.pop()) this.#render();
+    else this.draft.undo();
+  }
+
   #render() {
     const { view, draft, selected, taps } = this;
     const tool = TOOLS[this.tool];
@@ -87,16 +96,8 @@ export class Tools {
     const drawing = this.tool !== "select" && !tool.taps;
     fill(
       this.actions,
-      drawing &&
-        Object.assign(
-          button("Finish", () => this.#finish(), "primary"),
-          { disabled: taps.length < 2 },
-        ),
-      drawing &&
-        Object.assign(
-          button("Start again", () => this.use(this.tool)),
-          { disabled: !taps.length },
-        ),
+      drawing && button("Finish", () => this.#finish(), { className: "primary", disabled: taps.length < 2 }),
+      drawing && button("Start again", () => this.use(this.tool), { disabled: !taps.length }),
       selected?.properties.name &&
         button("Rename", () =>
           this.#name(selected.properties.name, (name) =>
@@ -114,18 +115,30 @@ export class Tools {
     const movable = this.#placeHandles();
     view.onPick(
       (xy) => this.#tap(xy),
-      movable ? "Drag a corner to move it." : (tool.hints[taps.length] ?? tool.hints[0]),
+      movable ? "Drag a corner to move it." : (tool.hints[taps.length] ?? tool.hints.at(-1)),
     );
+    const surveyed = positions(draft.state.points);
+    const lines = selected
+      ? paths(selected)
+      : this.tool === "align"
+        ? [taps.slice(0, 2), taps.slice(2)]
+        : [taps];
+    const ring = tool.area && taps.length > 1 ? this.#ring : null;
     view.marks((pen) => {
-      for (const xy of positions(draft.state.points)) pen.dot(xy, 2, "text", "floor");
-      pen.shape(
-        trace(
-          selected ? paths(selected) : this.tool === "align" ? [taps.slice(0, 2), taps.slice(2)] : [taps],
-        ),
-        { stroke: "mark", width: 3 },
-      );
+      for (const xy of surveyed) pen.dot(xy, 2, "text", "floor");
+      if (ring) pen.shape(trace([ring]), { fill: "mark", alpha: 0.2 });
+      pen.shape(trace(ring && taps.length === 2 ? [[...ring, ring[0]]] : lines), {
+        stroke: "mark",
+        width: 3,
+      });
       for (const xy of taps) pen.dot(xy, 5, "mark", "floor");
     });
+    this.onChange();
+  }
+
+  /** The area that the taps enclose. Two are a rectangle's opposite corners. */
+  get #ring() {
+    return this.taps.length === 2 ? corners(boxOf(this.taps)) : this.taps;
   }
 
   #placeHandles() {
@@ -186,37 +199,47 @@ export class Tools {
 
   /** @param {XY} xy */
   #tap(xy) {
+    const { tool, taps, view } = this;
     const { features, points } = this.draft.state;
-    if (this.tool === "select") return this.use("select", featureAt(features, xy, this.view.reach));
-    const surveyed = this.tool === "align" && this.taps.length % 2 === 0;
-    const at = surveyed
-      ? (nearest(positions(points), (each) => distance(each, xy), this.view.reach) ?? xy)
-      : this.tool === "align"
-        ? xy
-        : this.#snapped(xy);
-    if (this.tool === "align" || !this.taps.some((each) => !distance(each, at)) || this.tool === "wall")
-      this.taps.push(at);
-    if (this.taps.length === TOOLS[this.tool].taps) this.#finish();
+    if (tool === "select") return this.use("select", featureAt(features, xy, view.reach));
+    if (tool === "align") {
+      const surveyed = taps.length % 2 ? [] : positions(points);
+      taps.push(nearest(surveyed, (each) => distance(each, xy), view.reach) ?? xy);
+    } else {
+      const closes = TOOLS[tool].area && taps.length > 2 && distance(taps[0], xy) < view.reach;
+      if (closes) return this.#finish();
+      const at = this.#snapped(xy);
+      const distinctFrom = tool === "wall" ? taps.slice(-1) : taps; // a wall may come back to its start
+      if (distinctFrom.every((each) => distance(each, at))) taps.push(at);
+    }
+    if (taps.length === TOOLS[tool].taps) this.#finish();
     else this.#render();
   }
 
   #finish() {
     const { draft, taps, tool } = this;
-    this.use(["scale", "align"].includes(tool) ? "select" : tool);
-    if (tool === "scale") return this.#askLength(distance(taps[0], taps[1]));
-    if (tool === "align") {
-      if (Math.min(distance(taps[0], taps[2]), distance(taps[1], taps[3])) < this.view.reach)
-        throw new Error("choose two points that are farther apart");
-      return draft.change(draft.scansMoved(moveBetween(taps)));
-    }
+    if (TOOLS[tool].area) return this.#addArea();
     if (tool === "wall" || tool === "door") return draft.swap(null, feature(tool, "LineString", taps));
-    const [left, bottom, right, top] = boxOf(taps);
+    this.use(tool === "scale" ? tool : "select"); // after Cancel, the length can be tapped again
+    if (tool === "scale") return this.#askLength(distance(taps[0], taps[1]));
+    if (Math.min(distance(taps[0], taps[2]), distance(taps[1], taps[3])) < this.view.reach)
+      throw new Error("choose two points that are farther apart");
+    draft.change(draft.scansMoved(moveBetween(taps)));
+  }
+
+  /** The taps stay until the area is added, so that a refusal or Cancel loses none. */
+  #addArea() {
+    const [{ draft, tool }, ring] = [this, this.#ring];
+    const [left, bottom, right, top] = boxOf(ring);
     if (left === right || bottom === top) throw new Error("those corners are in a line, and enclose nothing");
+    if (crossesItself(ring)) throw new Error("that outline crosses itself; Undo takes back a corner");
     /** @param {string} name */
-    const add = (name) => draft.swap(null, area(tool, taps.length === 2 ? corners(boxOf(taps)) : taps, name));
+    const add = (name) => {
+      this.roomName = "";
+      draft.swap(null, area(tool, ring, name));
+    };
     if (tool === "room" || tool === "connector") this.#name(tool === "room" ? this.roomName : "", add);
     else add("");
-    this.roomName = "";
   }
 
   /** @param {number} drawn */
@@ -237,7 +260,7 @@ export class Tools {
     const note = this.tool === "connector" && muted("Give stairs or a lift the same name on each floor.");
     ask(
       "What is it called?",
-      [field("Name", "name", { required: true, pattern: ".*\\S.*", value }), note],
+      [field("Name", "name", { required: true, value }), note],
       "Set name",
       ({ name }) => apply(name),
     );

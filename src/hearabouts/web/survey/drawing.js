@@ -1,5 +1,6 @@
-import { key, Scale } from "../map/heat.js";
+import { Scale } from "../map/heat.js";
 import { trace } from "../map/pen.js";
+import { legendKey } from "../map/view.js";
 
 const STOPS_SHOWN = 15;
 const USELESS_M = 15; // one colour for all beyond, which leaves more for the errors that matter
@@ -8,7 +9,7 @@ const USELESS_M = 15; // one colour for all beyond, which leaves more for the er
 export function surveyDrawer(view, earlier) {
   let [worst, mapped, revealed] = [0, "?", ""];
 
-  /** @param {import("./outing.js").Outing} outing */
+  /** @param {import("./session.js").SurveySession} session */
   return ({ survey: { guidance, taps }, stop, stops, notes }) => {
     const cells = guidance.error_map;
     if (mapped !== `${cells}`) {
@@ -18,9 +19,9 @@ export function surveyDrawer(view, earlier) {
       const scale = new Scale("error", 0, Math.min(worst, USELESS_M));
       view.heat(cells && scale.painter(cells, guidance.cell_m));
       view.legend(
-        key("", "You"),
-        key("stop", "Next stop"),
-        key("point", "Scanned"),
+        legendKey("", "You"),
+        legendKey("stop", "Next stop"),
+        legendKey("point", "Scanned"),
         cells && scale.legend("Error", "m"),
       );
     }
@@ -29,7 +30,8 @@ export function surveyDrawer(view, earlier) {
     const here = notes.mark
       ? /** @type {XY} */ (notes.mark.slice(0, 2))
       : (notes.instead ?? notes.passed.at(-1)?.at ?? guidance.here);
-    const route = trace([`${stop}` === `${guidance.stop}` ? guidance.route : []]);
+    const started = taps.length > 0 || notes.outbox.length > 0 || notes.mark; // until then, `here` is a guess
+    const route = trace([started && `${stop}` === `${guidance.stop}` ? guidance.route : []]);
     const scanned = [...earlier, ...taps.flatMap((tap) => (tap.scans && tap.at ? [tap.at] : []))];
     view.marks((pen) => {
       for (const xy of guidance.poor) pen.label(xy, "×");
@@ -39,7 +41,7 @@ export function surveyDrawer(view, earlier) {
       pen.shape(route, { stroke: "accent", width: 3.5 });
       if (stop) pen.dot(stop, 20, "mark", undefined, 0.3);
       if (stop) pen.dot(stop, 10, "mark", "floor");
-      pen.dot(here, 6, "accent", "floor");
+      if (started) pen.dot(here, 6, "accent", "floor");
     });
   };
 }

@@ -7,12 +7,12 @@ import { distance, positions } from "../map/geometry.js";
 import { trouble } from "../scanner.js";
 import { refresh } from "../site.js";
 import { surveyDrawer } from "./drawing.js";
-import { Outing } from "./outing.js";
+import { SurveySession } from "./session.js";
 
 const POLL_S = 1;
 const SCANNING_POLL_S = 0.25;
 
-/** @param {Outing} outing */
+/** @param {SurveySession} session */
 function warning({ offline, missed, notes, survey }) {
   if (offline)
     return `The node is out of reach. Keep going: ${count(notes.outbox.length, "tap")} will be sent when it is back.`;
@@ -28,7 +28,7 @@ function warning({ offline, missed, notes, survey }) {
   );
 }
 
-/** @param {Outing} outing @param {boolean} walking */
+/** @param {SurveySession} session @param {boolean} walking */
 function heading({ notes, stop, survey: { guidance, taps } }, walking) {
   if (walking) return "Walk and mark";
   if (notes.scanning) return "Stand still";
@@ -48,27 +48,27 @@ function heading({ notes, stop, survey: { guidance, taps } }, walking) {
 
 /** @param {import("../site.js").Context} context @param {Survey} survey */
 export function guide({ view, layout, signal }, survey) {
-  const outing = new Outing(survey);
+  const session = new SurveySession(survey);
   const ours = survey.taps.map((tap) => `${tap.at}`);
   const draw = surveyDrawer(
     view,
     positions(layout.points).filter((xy) => !ours.includes(`${xy}`)),
   );
-  let mode = outing.notes.mark ? "walk" : "";
+  let mode = session.notes.mark ? "walk" : "";
 
   /** @param {string} wanted */
   const toggle = (wanted) => {
     mode = mode === wanted ? "" : wanted;
-    outing.mark(null);
+    session.mark(null);
   };
   /** @param {XY} xy */
   const standAt = (xy) => {
     mode = "";
-    outing.standAt(xy);
+    session.standAt(xy);
   };
   /** @param {string} screen */
   const end = async (screen) => {
-    await outing.end();
+    await session.end();
     refresh(screen);
   };
   const askToEnd = () =>
@@ -77,32 +77,32 @@ export function guide({ view, layout, signal }, survey) {
     );
   const keepGoing = async () => {
     await call("PUT", `surveys/${survey.id}/goal`, { body: { stopping: false } });
-    await outing.sync();
+    await session.sync();
   };
 
   const [title, figures] = [h("h1", { ariaLive: "polite" }), h("div")];
   const [verdict, caution] = [h("p", "note"), h("p", { className: "note warn", role: "status" })];
   const main = button(
     "",
-    () => (mode === "walk" ? toggle("walk") : outing.notes.scanning ? outing.leave() : outing.scan()),
+    () => (mode === "walk" ? toggle("walk") : session.notes.scanning ? session.leave() : session.scan()),
     "primary large",
   );
   const finish = button("Finish and go live", () => end("live"), "primary large");
-  const [skip, undo] = [button("Skip", () => outing.skip()), button("Undo", () => outing.undo())];
+  const [skip, undo] = [button("Skip", () => session.skip()), button("Undo", () => session.undo())];
   const [instead, walk] = [
     button("I am here instead", () => toggle("instead")),
     button("Walk and mark", () => toggle("walk")),
   ];
   const [more, stop] = [button("Keep going", keepGoing, "quiet"), button("End survey", askToEnd, "quiet")];
 
-  outing.onChange = () => {
+  session.onChange = () => {
     if (signal.aborted) return;
-    if (outing.gone || outing.survey.ended) return refresh();
-    const { notes, offline } = outing;
-    const { guidance, taps } = outing.survey;
-    const done = !guidance.stop && !outing.stop && mode !== "walk";
+    if (session.gone || session.survey.ended) return refresh();
+    const { notes, offline } = session;
+    const { guidance, taps } = session.survey;
+    const done = !guidance.stop && !session.stop && mode !== "walk";
     const settling = notes.outbox.length > 0 && !offline && !notes.scanning; // the next stop may yet change
-    write(title, heading(outing, mode === "walk"));
+    write(title, heading(session, mode === "walk"));
     fill(
       figures,
       stats({
@@ -113,7 +113,7 @@ export function guide({ view, layout, signal }, survey) {
     );
     verdict.className = `note ${guidance.verdict === "out-of-reach" ? "warn" : "good"}`;
     write(verdict, done ? guidance.message : "");
-    write(caution, done && !offline ? "" : warning(outing));
+    write(caution, done && !offline ? "" : warning(session));
     write(
       main,
       mode === "walk"
@@ -123,28 +123,28 @@ export function guide({ view, layout, signal }, survey) {
           : "Scan here",
     );
 
-    main.ariaDisabled = `${(settling || !outing.stop) && mode !== "walk"}`; // `disabled` would drop the focus
+    main.ariaDisabled = `${(settling || !session.stop) && mode !== "walk"}`; // `disabled` would drop the focus
     main.hidden = stop.hidden = done;
     finish.hidden = more.hidden = !done;
-    skip.disabled = !outing.stop || Boolean(notes.scanning) || settling || mode === "walk";
-    undo.disabled = !outing.undoable;
+    skip.disabled = !session.stop || Boolean(notes.scanning) || settling || mode === "walk";
+    undo.disabled = !session.undoable;
     instead.disabled = walk.disabled = Boolean(notes.scanning);
     [instead.ariaPressed, walk.ariaPressed] = [`${mode === "instead"}`, `${mode === "walk"}`];
     if (mode === "walk")
       view.onPick(
-        (xy) => outing.mark(xy),
+        (xy) => session.mark(xy),
         notes.mark
           ? "Walk straight and steadily. Tap your place at each turn."
           : "Tap where you are, then start walking.",
       );
     else if (mode) view.onPick(standAt, "Tap where you are.");
     else view.onPick(null);
-    draw(outing);
+    draw(session);
   };
-  outing.onChange();
-  repeat(signal, 1, () => outing.notes.scanning && outing.onChange()); // the countdown, whatever the network does
-  repeat(signal, POLL_S, () => outing.sync());
-  repeat(signal, SCANNING_POLL_S, () => outing.notes.scanning && !outing.offline && outing.sync());
+  session.onChange();
+  repeat(signal, 1, () => session.notes.scanning && session.onChange()); // the countdown, whatever the network does
+  repeat(signal, POLL_S, () => session.sync());
+  repeat(signal, SCANNING_POLL_S, () => session.notes.scanning && !session.offline && session.sync());
   return h(
     "div",
     "stack",

@@ -1,13 +1,11 @@
-import { call, get, kept } from "../api.js";
+import { get, kept } from "../api.js";
 import { changeNotice } from "../changes/notice.js";
-import { button, choice, form, h, muted } from "../dom.js";
+import { button, form, h, labelled, muted, select } from "../dom.js";
 import { count, floorName } from "../format.js";
-import { positions } from "../map/geometry.js";
-import { key as legendKey } from "../map/heat.js";
 import { enrol, readings } from "../scanner.js";
-import { chooseFloor, deadEnd, refresh, sameFloor } from "../site.js";
+import { chooseFloor, deadEnd, sameFloor } from "../site.js";
 import { guide } from "./guide.js";
-import { freeScanners } from "./scanners.js";
+import { freeScanners, scannerSelect, startSurvey } from "./scanners.js";
 
 /** @type {[string, string][]} each goal as JSON */
 const GOALS = [
@@ -22,29 +20,23 @@ const GOALS = [
 
 /** @param {import("../site.js").Context} context @param {string[]} scanners */
 function startForm({ key, signal }, scanners) {
-  const scanner = choice(
-    "Scanner that you carry",
-    "device",
-    scanners.map((name) => [name, name]),
-  );
-  const picked = /** @type {HTMLSelectElement} */ (scanner.lastChild);
-  if (scanners.includes(kept.get("scanner"))) picked.value = kept.get("scanner");
+  const scanner = scannerSelect(scanners);
   return form(
-    [choice("Target", "goal", GOALS), scanner, readings(() => picked.value, signal, 0)],
+    [
+      labelled("Target", select("goal", GOALS)),
+      labelled("Scanner that you carry", scanner),
+      readings(() => scanner.value, signal, 0),
+    ],
     "Start survey",
-    async ({ goal, device }) => {
-      await call("POST", "surveys", { body: { ...key, ...JSON.parse(goal), device } });
-      kept.set("scanner", device);
-      refresh();
-    },
+    ({ goal, device }) => startSurvey("surveys", device, { ...key, ...JSON.parse(goal) }),
   );
 }
 
 /** @param {import("../site.js").Context} context */
 export async function surveyScreen(context) {
-  const { floor, layout, status, view, signal } = context;
-  const [surveys, devices, floors] = /** @type {[Survey[], Device[], Floor[]]} */ (
-    await Promise.all([get("surveys"), get("devices"), get("floors")])
+  const { floor, floors, layout, status, view, signal } = context;
+  const [surveys, devices] = /** @type {[Survey[], Device[]]} */ (
+    await Promise.all([get("surveys"), get("devices")])
   );
   const going = surveys.filter((survey) => !survey.ended);
   const here = going.filter((survey) => sameFloor(survey, floor));
@@ -60,8 +52,7 @@ export async function surveyScreen(context) {
       "setup",
     );
 
-  view.marks((pen) => positions(layout.points).forEach((xy) => pen.dot(xy, 2, "text", "floor")));
-  if (floor.scans) view.legend(legendKey("point", "Surveyed point"));
+  view.markSurveyed(layout.points);
   const scanners = freeScanners(status, surveys, devices);
   const bare = floor.scans ? floors.find((each) => each.has_plan && !each.scans) : undefined;
   return h(

@@ -19,7 +19,7 @@ const ENDING = "-end";
  * @property {XYZ | null} mark the last one of a walk
  */
 
-export class Outing {
+export class SurveySession {
   offline = false;
   missed = false;
   gone = false;
