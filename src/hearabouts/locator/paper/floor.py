@@ -46,6 +46,8 @@ class PaperFloor:
         self._norms = self._strengths.power(2).sum(axis=1)
         self.mean_strengths: Floats = self._strengths.mean(axis=0)
         self.summary: Mapping[str, float] = {"scans": len(scans), "transmitters": len(self.transmitters)}
+        if state:
+            _check(state, len(scans), len(self.transmitters))
         self.state: State = state or {"radius": self._calibrate(readings)}
         self._regress = self._regression(SparseLevels(readings))
 
@@ -138,6 +140,19 @@ class PaperFloor:
             counts = {"kept": len(columns), "aimed": int(self.state["target"]), "inducing": len(rows)}
             self.summary = {**self.summary, **counts}
         return PositionGP.over(levels, kernel, rows, columns, xy.mean(axis=0), weights).predict
+
+
+def _check(state: State, scans: int, transmitters: int) -> None:
+    """Refuse a stored state that cannot be this floor's."""
+    shapes: dict[str, tuple[int, ...]] = {"radius": (2,)}
+    if "weights" in state:
+        rows, columns = state["rows"], state["columns"]
+        shapes |= {"rows": (rows.size,), "columns": (columns.size,), "weights": (rows.size, 2)}
+        if not (np.isin(rows, np.arange(scans)).all() and np.isin(columns, np.arange(transmitters)).all()):
+            raise ValueError("the model names scans or transmitters that its floor lacks")
+    for name, shape in shapes.items():
+        if state[name].shape != shape or not np.isfinite(state[name]).all():
+            raise ValueError(f"the model's {name} must be {' × '.join(map(str, shape))} numbers")
 
 
 def _nearest(distances: Floats, k: int) -> tuple[Floats, Ints]:
