@@ -86,6 +86,14 @@ def test_an_edited_tuning_is_refused_on_loading(name, value, tmp_path):
         ha.Locator.load(rewritten(path, arrays={"0/state/positions": np.array(json.dumps(tuning))}))
 
 
+@pytest.mark.parametrize("name", ["radius", "rows", "weights"])
+def test_edited_weights_are_refused_on_loading(saved, name):
+    with np.load(saved) as archive:
+        shorter = {f"0/state/{name}": archive[f"0/state/{name}"][:-1]}
+    with pytest.raises(ha.HearaboutsError, match="damaged"):
+        ha.Locator.load(rewritten(saved, arrays=shorter))
+
+
 def test_state_from_another_revision_is_learned_again(saved, visits):
     stale = rewritten(saved, {"state_revision": 0}, {"0/state/weights": np.zeros(1)})
     assert list(ha.Locator.load(stale).locate(visits)) == list(ha.Locator.load(saved).locate(visits))

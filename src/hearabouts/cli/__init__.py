@@ -50,7 +50,8 @@ def main() -> None:
     """
 
 
-for _command in (agent, demo, evaluate, fit, learn, locate, plan, rooms, scan, serve, survey, token, where):
-    main.add_command(_command)
-for _command in (backup, drift, export, geojson, import_, mesh, restore):
+for _command in (
+    *(agent, backup, demo, drift, evaluate, export, fit, geojson, import_, learn),
+    *(locate, mesh, plan, restore, rooms, scan, serve, survey, token, where),
+):
     main.add_command(_command)

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.locator.settings import floor_names, floor_path
-from hearabouts.scans import FloorKey
+from hearabouts.scans import FloorKey, floor_names, floor_path
 
 if TYPE_CHECKING:
     from hearabouts.plan import Plan

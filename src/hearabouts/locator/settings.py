@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.gp import Kernel, parse_kernel
-from hearabouts.scans import FloorKey, transmitter_name
+from hearabouts.scans import FloorKey, floor_names, floor_path, transmitter_name
 
 __all__ = ["METHODS", "Settings", "floor_names", "floor_path"]
 
@@ -72,13 +72,3 @@ class Settings:
     def kernel_for(self, key: FloorKey) -> Kernel:
         kernels = self.floor_kernels
         return parse_kernel(kernels.get(floor_path(key), kernels.get(key[1], self.kernel)))
-
-
-def floor_names(key: FloorKey) -> tuple[str, str]:
-    """The two ways in which a user may name a floor."""
-    return key[1], floor_path(key)
-
-
-def floor_path(key: FloorKey) -> str:
-    """How settings name a floor: ``building/floor``, or ``floor`` where there is no building."""
-    return "/".join(key) if key[0] else key[1]

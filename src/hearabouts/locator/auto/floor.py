@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hearabouts.arrays import Bools, Floats, Ints
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import naming
 from hearabouts.locator.auto.area import Area
 from hearabouts.locator.auto.digest import Digest, Usable
 from hearabouts.locator.auto.ground import Lattice
@@ -68,24 +68,25 @@ class AutoFloor:
         self.renewals: dict[str, list[Renewal]] = {}
         measured = [state[name].astype(float) for name in ("xy", "errors_m", "gaps_m") if name in state]
         self.held_out = HeldOut(*measured) if measured else None
-        try:
+        with naming(floor_label(key)):
             for name, rows in _split(self.scans).items():
-                tuning = Tuning.from_json(str(state[name])) if name in state else None
-                tuned_on = rows[: tuning.scans] if tuning else rows
-                self.renewals[name] = find_renewals(*self._sittings(tuned_on), self.doubted)
-                part = self._renewed(rows, self.renewals[name], tuning)
-                if tuning:
-                    if bool(tuning.scales) != (name == "positions"):
-                        raise ValueError("a floor's tuning is for another kind of survey")
-                    digest = Digest.of(part, tuning)
-                    peaks = kept_peaks(state, name, digest, plan)
-                    self.areas[name] = Area(digest, tuning, part, plan, peaks=peaks)
-                elif learned := learn(part, plan, settings.seed):
-                    self.areas[name], self.held_out = learned[0], learned[1] or self.held_out
-                if name in self.areas and self.renewals[name]:
-                    self._note_renewals(name, rows)
-        except HearaboutsError as error:
-            raise HearaboutsError(f"{floor_label(key)}: {error}") from error
+                self._add_area(name, rows, state)
+
+    def _add_area(self, name: str, rows: Ints, state: State) -> None:
+        tuning = Tuning.from_json(str(state[name])) if name in state else None
+        if tuning and bool(tuning.scales) != (name == "positions"):
+            raise ValueError("a floor's tuning is for another kind of survey")
+        tuned_on = rows[: tuning.scans] if tuning else rows
+        self.renewals[name] = find_renewals(*self._sittings(tuned_on), self.doubted)
+        part = self._renewed(rows, self.renewals[name], tuning)
+        if tuning:
+            digest = Digest.of(part, tuning)
+            peaks = kept_peaks(state, name, digest, self.plan)
+            self.areas[name] = Area(digest, tuning, part, self.plan, peaks=peaks)
+        elif learned := learn(part, self.plan, self.settings.seed):
+            self.areas[name], self.held_out = learned[0], learned[1] or self.held_out
+        if name in self.areas and self.renewals[name]:
+            self._note_renewals(name, rows)
 
     @property
     def state(self) -> State:

@@ -11,8 +11,8 @@ from hearabouts.locator.auto.floor import AutoFloor
 from hearabouts.locator.auto.ground import Lattice
 from hearabouts.locator.auto.index import Index, Listing, Lookup, Shortlist
 from hearabouts.locator.fix import NOTHING_HEARD, NOTHING_KNOWN, Fix
-from hearabouts.locator.settings import Settings, floor_path
-from hearabouts.scans import FloorKey, Readings
+from hearabouts.locator.settings import Settings
+from hearabouts.scans import FloorKey, Readings, floor_path
 from hearabouts.threads import one_thread
 
 __all__ = ["AutoSite", "Belief", "Evidence", "area_fixes", "cells", "chances", "unplaced"]
