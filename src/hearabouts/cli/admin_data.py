@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hearabouts.cli.console import check_output
+from hearabouts.cli.options import data_option
 from hearabouts.cli.reading import reading_options
-from hearabouts.cli.serve import data_option
 from hearabouts.cli.settings import read_plans
 from hearabouts.errors import HearaboutsError
 

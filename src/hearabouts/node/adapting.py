@@ -42,6 +42,13 @@ class _Floor(NamedTuple):
     adaptation: Adaptation | None
 
 
+class _Device(NamedTuple):
+    """A device's calibration as last read or written."""
+
+    text: str | None = None
+    calibration: Calibration | None = None
+
+
 class Adapting:
     """Any thread may call `offer`, and read `reports` and `problems`. The rest is for the learning thread."""
 
@@ -53,8 +60,8 @@ class Adapting:
         self._waiting: deque[Scan] = deque(maxlen=_WAITING)
         self._lock = threading.Lock()
         self._floors: dict[FloorKey, _Floor] = {}
-        self._stamps: dict[FloorKey, tuple[int, int | None]] = {}
-        self._devices: dict[str, tuple[str, Calibration | None]] = {}
+        self._stamps: dict[FloorKey, tuple[int, int | None]] = {}  # epoch, and size of the stored state
+        self._devices: dict[str, _Device] = {}
         self._enrolled: set[str] = set()
         self._pseudonyms: dict[str, float] = {}  # with when each was last heard from
         self._round_at, self._saved_at = 0.0, time.monotonic() - _SAVE_NEWS_S
@@ -108,9 +115,13 @@ class Adapting:
         held, known = self._locator.adaptations, self._locator.calibrations
         floors = [key for key, floor in self._floors.items() if _differ(floor.adaptation, held.get(key))]
         devices = [
-            n for n in self._enrolled if known.get(n) not in (None, self._devices.get(n, ("", None))[1])
+            n
+            for n in self._enrolled
+            if known.get(n) not in (None, self._devices.get(n, _Device()).calibration)
         ]
-        news = any(_log_of(self._floors[key].adaptation) != _log_of(held.get(key)) for key in floors)
+        news = any(
+            _change_states(self._floors[key].adaptation) != _change_states(held.get(key)) for key in floors
+        )
         wait_s = _SAVE_NEWS_S if news or not self._devices.keys() >= set(devices) else _SAVE_SUMS_S
         # A floor whose scans were all deleted or moved has lost its state, which must not come back.
         now = now or any(key not in held for key in floors)
@@ -125,7 +136,7 @@ class Adapting:
         for key in floors:
             self._floors[key] = _Floor(_digest(states[key]), held.get(key))
             self.problems.pop(key, None)
-        self._devices |= {name: (texts[name], known[name]) for name in devices}
+        self._devices |= {name: _Device(texts[name], known[name]) for name in devices}
 
     def revert(self, key: FloorKey) -> None:
         """Take a floor back to its labelled scans alone."""
@@ -181,14 +192,14 @@ class Adapting:
             self._pseudonyms.pop(name, None)
             self._devices.pop(name, None)
         for name, text in stored.items():
-            if name not in self._devices or text != self._devices[name][0]:
+            if text != self._devices.get(name, _Device()).text:
                 try:
                     calibration = stored_calibration(text)
                 except HearaboutsError as error:
                     _log.error("%r: %s", name, error)
                     calibration = None
                 self._locator.set_calibration(name, calibration)
-                self._devices[name] = text, calibration
+                self._devices[name] = _Device(text, calibration)
 
     def _write_floor(self, writer: sqlite3.Connection, key: FloorKey, state: bytes | None) -> bool:
         sql = f"SELECT state FROM floors LEFT JOIN adaptations USING (building, floor) {ON_FLOOR}"
@@ -202,7 +213,7 @@ class Adapting:
 
     def _write_device(self, writer: sqlite3.Connection, name: str, text: str) -> bool:
         sql = "SELECT DISTINCT state FROM tokens LEFT JOIN calibrations USING (device) WHERE device = ?"
-        if [row[0] for row in writer.execute(sql, [name])] != [self._devices.get(name, (None,))[0]]:
+        if [row[0] for row in writer.execute(sql, [name])] != [self._devices.get(name, _Device()).text]:
             return False
         writer.execute("REPLACE INTO calibrations VALUES (?, ?)", (name, text))
         return True
@@ -231,7 +242,7 @@ def _digest(state: bytes | str | None) -> bytes | None:
     return sha256(state if isinstance(state, bytes) else repr(state).encode()).digest()
 
 
-def _log_of(adaptation: Adaptation | None) -> list[tuple[str, str]]:
+def _change_states(adaptation: Adaptation | None) -> list[tuple[str, str]]:
     return [(change.transmitter, change.state) for change in adaptation.changes] if adaptation else []
 
 

@@ -32,7 +32,7 @@ class Database:
             self.path.touch(mode=0o600)
         self._readers: deque[sqlite3.Connection] = deque()
         self._lock = threading.RLock()
-        with self.explained():
+        with self._explained():
             self.writer = self._connect()
             try:
                 self._prepare()
@@ -70,7 +70,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, on disk when the outermost block ends."""
-        with self._lock, self.explained():
+        with self._lock, self._explained():
             if self.writer.in_transaction:
                 yield self.writer
                 return
@@ -79,7 +79,7 @@ class Database:
                 yield self.writer
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         """Faults of the disk or the file become errors that say what to do. Faults in SQL stay bugs."""
         try:
             yield
@@ -97,7 +97,7 @@ class Database:
 
     @contextmanager
     def _reader(self) -> Iterator[sqlite3.Connection]:
-        with self.explained():
+        with self._explained():
             try:
                 reader = self._readers.pop()
             except IndexError:

@@ -49,7 +49,7 @@ class _Batch:
     receipt: Receipt = field(default_factory=Receipt)
     devices: dict[str, Device | None] = field(default_factory=dict)
     labelled: list[Row] = field(default_factory=list)
-    loose: dict[int, Scan] = field(default_factory=dict)  # those of `fresh` that have no place
+    unlabelled: dict[int, Scan] = field(default_factory=dict)  # those of `fresh` that have no place
     fresh: dict[int, Scan] = field(default_factory=dict)  # enrolled devices' scans, by place in the batch
     repeats: dict[int, Device] = field(default_factory=dict)  # whose cached lists, by place in the batch
 
@@ -79,11 +79,11 @@ class Intake:
             reach.recall(names)
             batch = _Batch()
             for number, scan in enumerate(scans):
-                self._sort(batch, caller, number, scan, offset_s, now)
+                self._classify(batch, caller, number, scan, offset_s, now)
             self._store(batch, reach, resent=not caller.may())
             located = self._follow(batch, findings)
             self._announce(batch, reach, now)
-        for number, scan in batch.loose.items():
+        for number, scan in batch.unlabelled.items():
             findings[number].teach([scan])
         self.history.add(
             [(scan.device, scan.time or now, scan.id, located[n]) for n, scan in batch.fresh.items()]
@@ -115,9 +115,10 @@ class Intake:
             scans.append(scan.amended(id=scan.id or uuid.uuid4().hex, device=device))
         return scans
 
-    def _sort(
+    def _classify(
         self, batch: _Batch, caller: Caller, number: int, scan: Scan, offset_s: float, now: float
     ) -> None:
+        """Put a scan in the batch as labelled, unlabelled or a repeat, or only count it."""
         if scan.device not in batch.devices:
             batch.devices[scan.device] = self._device(scan.device)
         device, receipt = batch.devices[scan.device], batch.receipt
@@ -148,7 +149,7 @@ class Intake:
         elif known:
             receipt.duplicates += 1
         elif scan.rssi:
-            batch.loose[number] = scan
+            batch.unlabelled[number] = scan
 
     def _device(self, name: str) -> Device | None:
         """A draft of an enrolled device. After a restart, its last stored list must still count as seen."""
@@ -165,9 +166,9 @@ class Intake:
     def _store(self, batch: _Batch, reach: Reach, *, resent: bool) -> None:
         batch.receipt.stored = reach.store(batch.labelled, resent=resent)
         batch.receipt.duplicates += len(batch.labelled) - batch.receipt.stored
-        loose = batch.loose.values()
-        for device in {scan.device for scan in loose}:
-            batch.receipt.stored += self.surveys.offer(device, [s for s in loose if s.device == device])
+        unlabelled = batch.unlabelled.values()
+        for device in {scan.device for scan in unlabelled}:
+            batch.receipt.stored += self.surveys.offer(device, [s for s in unlabelled if s.device == device])
 
     def _follow(self, batch: _Batch, findings: Sequence[Finding]) -> list[Fix]:
         """Move the devices on, in order of time. Scans that are not news of one are located alone."""

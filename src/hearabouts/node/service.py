@@ -142,7 +142,7 @@ class Node:
         problems = self.learner.adapting.problems | self.learner.problems
         return {
             "scans": self.site.count(),
-            "learned": int(sum(floor["scans"] for floor in self.learner.locator.floors.values())),
+            "learned": sum(len(model.scans) for model in self.learner.locator.models.values()),
             "learning": bool(self.learner.behind()),
             "floors": len(self.site.floor_keys()),
             "devices": len(self.tokens.devices()),
