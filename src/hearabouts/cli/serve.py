@@ -8,7 +8,7 @@ import click
 
 from hearabouts.cli.options import data_option
 
-__all__ = ["data_option", "serve"]
+__all__ = ["serve"]
 
 
 @click.command()

@@ -17,7 +17,7 @@ import uvicorn
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Unavailable
 from hearabouts.node.http import make_app
-from hearabouts.node.priority import spare_memory
+from hearabouts.node.memory import spare_memory
 from hearabouts.node.service import Node
 from hearabouts.node.settings import Settings
 from hearabouts.node.sign_in import URL_FILE, link_command, new_link, page_url, show_link
@@ -111,7 +111,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _greet(node: Node, host: str, port: int) -> None:
     status, secure = node.status(), node.settings.tls_cert is not None
-    _log.info("%s holds %d scans on %d floors", node.database.folder, status["scans"], status["floors"])
+    _log.info("%s: scans %d, floors %d", node.database.folder, status["scans"], status["floors"])
     if ipaddress.ip_address(host).is_loopback:
         _log.info("only this machine can connect; --host 0.0.0.0 lets others in")
     elif not secure:

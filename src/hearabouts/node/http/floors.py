@@ -110,12 +110,11 @@ def list_transmitters(node: TheNode, key: Key) -> Any:
 
 
 @router.get("/maps/signal", dependencies=_READ, response_model=shapes.SignalMap)
-def signal_map(node: TheNode, key: Key, transmitter: Name) -> Response:
+async def signal_map(node: TheNode, key: Key, transmitter: Name) -> Response:
     """A heat map of one transmitter. Grant: `read-all`."""
+    # It is less work than a fix, and less than a thread or validating each cell would add.
     heat = maps.signal_map(node.learner.locator, key, transmitter)
-    return Response(
-        to_json(heat), media_type="application/json"
-    )  # validating each cell would double the time
+    return Response(to_json(heat), media_type="application/json")
 
 
 @router.get("/maps/error", dependencies=_READ, response_model=shapes.ErrorMap)

@@ -154,7 +154,7 @@ TheCaller = Annotated[Caller, Depends(_caller)]
 def needs(*grants: str) -> list[Any]:
     """A route's dependencies, if it is for admins and for tokens with one of ``grants``."""
 
-    async def check(caller: TheCaller) -> None:
-        caller.need(*grants)
+    async def check(request: HTTPConnection) -> None:
+        request.scope["caller"].need(*grants)
 
     return [Depends(check)]
