@@ -5,9 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hearabouts.node.memory import spare_memory
-
-__all__ = ["RightOfWay", "spare_memory"]
+__all__ = ["RightOfWay"]
 
 
 class RightOfWay:
