@@ -137,11 +137,7 @@ CASES: dict[str, tuple[Any, Callable[[Any], object], Callable[[int], object]]] =
     "floors": (limits.FLOORS, read_plans, home),
     "extent": (limits.EXTENT, read_plans, lambda n: f"{n}x{n}"),
     "features": (limits.FEATURES, read_plans, tiles),
-    "vertices": (
-        limits.VERTICES,
-        read_plans,
-        circle,
-    ),
+    "vertices": (limits.VERTICES, read_plans, circle),
     "crossings": (limits.CROSSINGS, read_plans, lattice),
     "plan bytes": (limits.BYTES, read_plans, padded),
     "pixels": (limits.PIXELS, partial(read_plans, scale=0.02), picture),

@@ -7,7 +7,6 @@ The data folder is $HEARABOUTS_DATA, by default ../shared/data. Peak memory need
 
 import gzip
 import multiprocessing
-import os
 import resource
 import tempfile
 import time
@@ -15,10 +14,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+from _common import DATA
 
 from hearabouts.formats import read_scans
 
-DATA = Path(os.environ.get("HEARABOUTS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FILES = [  # name, path, copies
     ("UJI as published", "uji/original/trainingData.csv.gz", (1, 10)),
     ("UJI with empty cells", "uji/train.csv.gz", (1, 10)),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import naming
 from hearabouts.formats.options import ReadOptions
 from hearabouts.formats.report import ReadReport
 from hearabouts.scans import Scans
@@ -47,11 +47,8 @@ def _read(source: Source, options: Mapping[str, Any], notes: list[str]) -> tuple
     from hearabouts.formats.dispatch import read_source  # here, because it imports pandas
 
     checked = ReadOptions.of(options)
-    name = source_name(source)
-    try:
+    with naming(name := source_name(source)):
         return read_source(source, name, checked, notes)
-    except HearaboutsError as error:
-        raise HearaboutsError(f"{name}: {error}") from None
 
 
 def source_name(source: object) -> str:

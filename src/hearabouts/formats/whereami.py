@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.formats.bundles import Bundle
 from hearabouts.formats.json_text import Placed, json_records
 from hearabouts.formats.levels import to_dbm
@@ -40,7 +40,7 @@ def in_bundle(bundle: Bundle, options: ReadOptions, notes: list[str]) -> Iterato
     lines: list[tuple[str, str, Any]] = []
     size = 0
     for path, opener in rooms_of(bundle).items():
-        try:
+        with naming(path.name):
             with opener() as stream, opened(stream) as content:
                 pieces = []
                 for piece in text_pieces(content, options.encoding or "utf-8", notes):
@@ -49,8 +49,6 @@ def in_bundle(bundle: Bundle, options: ReadOptions, notes: list[str]) -> Iterato
             lines += [
                 (f"{path.name}, {place}", path.stem, each) for place, each in json_records(iter(pieces))
             ]
-        except HearaboutsError as error:
-            raise HearaboutsError(f"{path.name}: {error}") from None
     if not lines:
         raise HearaboutsError(
             "name the files in it; a folder is read whole only if it holds whereami's, such as kitchen.txt"

@@ -35,7 +35,7 @@ def read_wide(layout: Layout) -> tuple[Scans, list[int]]:
     # A column with nothing in it does not show how the table spells "not heard".
     unheard = int(tally[chosen & tally[:, Kind.READING :].any(axis=1), Kind.UNHEARD].sum())
     levels = _without_fillers(layout, chosen, levels, unheard)
-    scans = Scans.build(_readings(layout, chosen, levels), **read_labels(layout))
+    scans = Scans.build(_readings(layout, chosen, levels), info=None, **read_labels(layout))
     return scans, np.flatnonzero(chosen).tolist()
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import shapely
 
 from hearabouts.arrays import Floats, chunks
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.plan import limits
 from hearabouts.plan.anchor import Anchor
 from hearabouts.plan.features import DIMENSIONS, Feature
 from hearabouts.plan.shapes import Shape, segments
-from hearabouts.plan.values import entries, fields, naming, number, text
+from hearabouts.plan.values import entries, fields, number, text
 
 __all__ = ["Parsed", "floors_of", "parse"]
 

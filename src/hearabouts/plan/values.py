@@ -3,25 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from reprlib import repr as brief
 from typing import Any
 
 from hearabouts.errors import HearaboutsError
 
-__all__ = ["entries", "fields", "naming", "number", "positive", "text"]
+__all__ = ["entries", "fields", "number", "positive", "text"]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-@contextmanager
-def naming(place: str) -> Iterator[None]:
-    """Put the place before the message of any error."""
-    try:
-        yield
-    except HearaboutsError as error:
-        raise HearaboutsError(f"{place}: {error}") from None
 
 
 def entries(value: object, what: str) -> list[Any]:

@@ -4,9 +4,9 @@ from typing import Any
 
 import shapely
 
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.plan import Anchor, Feature, Plan, geojson, limits
-from hearabouts.plan.values import entries, fields, naming, number, text
+from hearabouts.plan.values import entries, fields, number, text
 
 __all__ = ["read_companion"]
 

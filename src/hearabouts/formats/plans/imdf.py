@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import shapely
 
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.formats.bundles import Bundle
 from hearabouts.formats.plans.documents import from_json
 from hearabouts.formats.sources import decoded
 from hearabouts.plan import Anchor, Feature, Plan, geojson, limits
-from hearabouts.plan.values import entries, fields, naming, number, text
+from hearabouts.plan.values import entries, fields, number, text
 
 __all__ = ["is_imdf", "read_imdf"]
 

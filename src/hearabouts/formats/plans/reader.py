@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, TypeAlias
 
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.formats.bundles import ZIP, folder_of, in_folder, in_zip, zip_errors
 from hearabouts.formats.json_text import is_json
 from hearabouts.formats.options import option
@@ -23,7 +23,6 @@ from hearabouts.formats.report import listed
 from hearabouts.formats.sources import decoded, opened
 from hearabouts.plan import Plan, limits
 from hearabouts.plan.geojson import floors_of, parse
-from hearabouts.plan.values import naming
 from hearabouts.scans import floor_names, floor_path, label_text
 
 __all__ = ["choose_plan", "holds_plans", "read_plan", "read_plans"]
