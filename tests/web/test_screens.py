@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hearabouts.node.demo import SCANNER
+from hearabouts.plan import Plan
 from hearabouts.simulation import Building
 
 GROUND, UPSTAIRS = ("main", "0"), ("main", "1")
@@ -132,6 +133,18 @@ def test_a_survey_can_go_on_after_it_is_done(visit, node, demo):
         visit.press("Keep going")
         visit.sees("orange dot")
         scan(visit)
+
+
+def test_a_part_with_no_door_is_still_pointed_out_when_the_survey_is_done(visit, node, demo):
+    plan = node.site.plan(GROUND).to_geojson()
+    wall = {"type": "LineString", "coordinates": [[24, 0], [24, 15]]}
+    plan["features"].append({"type": "Feature", "properties": {"kind": "wall"}, "geometry": wall})
+    node.site.set_plan(GROUND, Plan.from_geojson(plan))
+    visit = visit(node)
+    visit.open("Survey", "Top up the survey")
+    visit.press("Start survey")
+    visit.sees("Done")
+    visit.reads("Is a door missing from the plan?")
 
 
 def test_the_map_follows_a_device_to_another_floor(visit, node, demo):

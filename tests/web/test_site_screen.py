@@ -4,6 +4,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+from _broker import until
 from _browser import running
 from playwright.sync_api import expect
 
@@ -14,7 +15,7 @@ from hearabouts.simulation import Building
 
 sys.path.append(str(Path(__file__).parents[1] / "node" / "mesh"))
 
-from mesh_rig import LOOPBACK, join_all, linked, until
+from mesh_rig import LOOPBACK, join_all, linked
 
 
 def test_any_page_shows_the_whole_site_and_what_is_missing(visit, audit, tmp_path):

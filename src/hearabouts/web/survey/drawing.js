@@ -3,11 +3,12 @@ import { trace } from "../map/pen.js";
 import { legendKey } from "../map/view.js";
 
 const STOPS_SHOWN = 15;
+const NARROWEST_M = 6; // or a floor that is already good would be shaded darkly
 const USELESS_M = 15; // one colour for all beyond, which leaves more for the errors that matter
 
 /** Returns what draws a survey on the map. @param {import("../map/view.js").View} view @param {XY[]} earlier points surveyed before */
 export function surveyDrawer(view, earlier) {
-  let [worst, mapped, revealed] = [0, "?", ""];
+  let [worst, mapped, revealed] = [NARROWEST_M, "?", ""];
 
   /** @param {import("./session.js").SurveySession} session */
   return ({ survey: { guidance, taps }, stop, stops, notes }) => {

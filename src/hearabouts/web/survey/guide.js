@@ -12,20 +12,16 @@ import { SurveySession } from "./session.js";
 const POLL_S = 1;
 const SCANNING_POLL_S = 0.25;
 
-/** @param {SurveySession} session */
-function warning({ offline, missed, notes, survey }) {
+/** The most pressing one, or "". @param {SurveySession} session @param {boolean} done */
+function warning({ offline, missed, notes, survey }, done) {
   if (offline)
     return `The node is out of reach. Keep going: ${count(notes.outbox.length, "tap")} will be sent when it is back.`;
+  if (!done && trouble(survey.scanner)) return trouble(survey.scanner);
+  if (!done && missed)
+    return "No fresh scan came in time. One that was delayed will still count; otherwise scan again.";
   const cutOff = survey.guidance.unreachable.reduce((sum, part) => sum + part.area_m2, 0);
-  return (
-    trouble(survey.scanner) ||
-    (missed
-      ? "No fresh scan came in time. One that was delayed will still count; otherwise scan again."
-      : "") ||
-    (cutOff >= 1
-      ? `${Math.round(cutOff)} m² cannot be reached from here. Is a door missing from the plan?`
-      : "")
-  );
+  if (cutOff < 1) return "";
+  return `${Math.round(cutOff)} m² cannot be reached from here. Is a door missing from the plan?`;
 }
 
 /** @param {SurveySession} session @param {boolean} walking */
@@ -113,7 +109,7 @@ export function guide({ view, layout, signal }, survey) {
     );
     verdict.className = `note ${guidance.verdict === "out-of-reach" ? "warn" : "good"}`;
     write(verdict, done ? guidance.message : "");
-    write(caution, done && !offline ? "" : warning(session));
+    write(caution, warning(session, done));
     write(
       main,
       mode === "walk"
