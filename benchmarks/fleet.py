@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
 from _common import print_table
@@ -71,7 +72,7 @@ def fit_on(cluster, files, model, kill):
 
     client = command("fit", *files, "-o", model, "--scheduler", cluster.scheduler_address, watch=watch)
     assert bool(spent) == kill
-    cluster.wait_for_workers(WORKERS, timeout=600)  # the killed one's successor
+    cluster.wait_for_workers(WORKERS, timeout=300)  # the killed one's successor
     for nanny in cluster.workers.values():
         measure(nanny.pid)
     return *client, sum(spent.values()), max(peaks)
@@ -154,6 +155,7 @@ def measure(folder):
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
+    dask.config.set({"distributed.deploy.lost-worker-timeout": "5m"})  # or a slow restart is called off
     with tempfile.TemporaryDirectory() as scratch:
         write_campus(Path(scratch))
         measure(Path(scratch))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hearabouts.cli.console import format_table
-from hearabouts.cli.serve import data_option
+from hearabouts.cli.options import data_option
 
 if TYPE_CHECKING:
     from hearabouts.locator.shards import Zone
@@ -107,9 +107,9 @@ def leave(folder: Path) -> None:
     """Leave the site and erase this node's key. Its scans stay."""
     from hearabouts.node.mesh import admin
     from hearabouts.node.mesh.folder import MESH_FOLDER
-    from hearabouts.node.sharing.admin import has_waiting, keep_waiting
+    from hearabouts.node.sharing.admin import count_waiting, keep_waiting
 
-    if (folder / MESH_FOLDER).exists() or not has_waiting(folder):
+    if (folder / MESH_FOLDER).exists() or not count_waiting(folder):
         untold = admin.leave(folder)
         click.echo("Left the site.", err=True)
         if untold:
@@ -129,7 +129,7 @@ def leave(folder: Path) -> None:
 def floors(folder: Path) -> None:
     """Show which node holds each floor, and which keep copies of it."""
     from hearabouts.locator.settings import floor_path
-    from hearabouts.node.sharing.admin import topology_of
+    from hearabouts.node.sharing.admin import count_waiting, topology_of
 
     topology, rows = topology_of(folder), []
     for holding in topology.holdings:
@@ -138,6 +138,8 @@ def floors(folder: Path) -> None:
         path = floor_path(holding.key) or '""'
         rows.append((path, node, f"{holding.scans:,}", zone, ",".join(copies) or "-"))
     click.echo(format_table([("floor", "node", "scans", "zone", "copies"), *rows]))
+    if waiting := count_waiting(folder):
+        click.echo(f"Labelled scans that wait here for other nodes: {waiting:,}.", err=True)
     _if_stopped(folder, "this is what it last knew")
 
 

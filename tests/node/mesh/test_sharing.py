@@ -196,6 +196,7 @@ def test_leaving_stores_every_waiting_scan_that_it_can_and_can_be_tried_again(si
     agreed(a, b)
     b.node.close()
     a.send([survey[5] | {"id": "same"}, survey[6], survey[7] | {"id": "far", "x": 6000}])
+    assert "wait here for other nodes: 3" in command(a, "floors")
     said = command(a, "leave", fails=True)
     assert "stored here: 2" in said
     assert "max_extent_m" in said

@@ -19,7 +19,7 @@ from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.site import Site
 from hearabouts.scans import FloorKey, floor_label
 
-__all__ = ["assign", "has_waiting", "keep_copies", "keep_waiting", "topology_of"]
+__all__ = ["assign", "count_waiting", "keep_copies", "keep_waiting", "topology_of"]
 
 
 def topology_of(folder: Path) -> Topology:
@@ -74,9 +74,10 @@ def keep_copies(folder: Path, nodes: list[str]) -> None:
         records.put(COPYING, store.identity.id, Copying(nodes=tuple(sorted(ids))).encode())
 
 
-def has_waiting(folder: Path) -> bool:
+def count_waiting(folder: Path) -> int:
+    """The labelled scans in the folder's outbox."""
     with Database(folder) as database:
-        return bool(database.query("SELECT 1 FROM outbox LIMIT 1"))
+        return int(database.query("SELECT count(*) FROM outbox")[0][0])
 
 
 def keep_waiting(folder: Path) -> tuple[int, list[str]]:

@@ -2,9 +2,7 @@
 
 import base64
 import json
-from contextlib import suppress
 
-from hearabouts.node.errors import NotFound
 from hearabouts.node.layouts import LayoutChange, change_layout, picture_of, read_layout
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
@@ -80,24 +78,21 @@ class Handover:
 
     def _sort(self, topology: Topology, key: FloorKey, terms: str, after: int | None) -> None:
         """Send on the floor's scans that others should hold: all, or those past the number ``after``."""
-        me, database = self._mesh.id, self._site.database
-        sql = f"SELECT seq, source, body FROM scans {ON_FLOOR} AND seq > ? ORDER BY seq"
-        found = database.query(sql, (*key, after or 0))
-        staying = me in topology.assignments[key]
+        me, database, values = self._mesh.id, self._site.database, (*key, after or 0)
+        unsorted = f"FROM scans {ON_FLOOR} AND seq > ? ORDER BY seq"
+        found = database.query(f"SELECT seq, source, body {unsorted}", values)
         if not found and after is not None:
             return
         rows = {seq: row_of(source, body) for seq, source, body in found}
-        with database.writing() as writer, suppress(NotFound):
-            self._site.plan(key)  # the floor, or some of its scans, may have been deleted meanwhile
-            left = writer.execute(
-                f"SELECT seq FROM scans {ON_FLOOR} AND seq > ?", (*key, after or 0)
-            ).fetchall()
-            homes = [(row, topology.assignees(key, row) or [me]) for (seq,) in left if (row := rows.get(seq))]
+        with database.writing() as writer:  # the floor, or some of its scans, may have been deleted meanwhile
+            if not self._site.holds(key):
+                return
+            left = [rows[seq] for (seq,) in writer.execute(f"SELECT seq {unsorted}", values) if seq in rows]
+            homes = [(row, topology.assignees(key, row) or [me]) for row in left]
             self._outbox.move(writer, ((to, row) for row, nodes in homes for to in nodes if to != me))
             self._site.delete_ids([row.id for row, nodes in homes if me not in nodes])
-            writer.execute(
-                "REPLACE INTO handed VALUES (?, ?, ?, ?)", (*key, terms, max(rows, default=after or 0))
-            )
-            if not (staying or writer.execute(f"SELECT 1 FROM scans {ON_FLOOR} LIMIT 1", key).fetchall()):
+            writer.execute("REPLACE INTO handed VALUES (?, ?, ?, ?)", (*key, terms, max(rows, default=0)))
+            empty = not writer.execute(f"SELECT 1 FROM scans {ON_FLOOR} LIMIT 1", key).fetchall()
+            if empty and me not in topology.assignments[key]:
                 self._site.delete_floor(key)
         self._outbox.worker.wake()
