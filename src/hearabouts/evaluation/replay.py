@@ -12,10 +12,9 @@ import numpy as np
 from hearabouts.arrays import Floats, Ints, members
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator import Progress
-from hearabouts.locator.settings import floor_path
 from hearabouts.plan import Grid, Plan
 from hearabouts.plan.values import positive
-from hearabouts.scans import Scans, floor_label
+from hearabouts.scans import Scans, floor_label, floor_path
 from hearabouts.survey import Advice, Goal, Options, Situation, Strategy
 from hearabouts.survey.costs import cost_s
 from hearabouts.survey.floors import floors_named, on_floor, only_floor

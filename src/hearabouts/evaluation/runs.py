@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.evaluation.metrics import Errors, score
 from hearabouts.fleet import Fleet
 from hearabouts.locator import Locator, Progress, Settings
@@ -172,14 +172,8 @@ def _perform(run: _Run, fleet: Fleet | None = None, progress: Progress | None = 
     return _Outcome(score(fixes, run.unseen, run.known), fitted - start, locate_s, sparsity)
 
 
-@contextmanager
-def _naming(site: str) -> Iterator[None]:
-    try:
-        yield
-    except HearaboutsError as error:
-        if not site:
-            raise
-        raise HearaboutsError(f"{site}: {error}") from error
+def _naming(site: str) -> AbstractContextManager[None]:
+    return naming(site) if site else nullcontext()
 
 
 def check_scorable(test: Scans) -> None:

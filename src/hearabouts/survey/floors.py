@@ -2,9 +2,8 @@
 
 from hearabouts.arrays import Bools
 from hearabouts.errors import HearaboutsError
-from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.plan import Plan
-from hearabouts.scans import FloorKey, Scans, label_text
+from hearabouts.scans import FloorKey, Scans, floor_names, floor_path, label_text
 
 __all__ = ["floor_key", "floors_named", "on_floor", "only_floor"]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hearabouts.arrays import Floats
-from hearabouts.errors import HearaboutsError
+from hearabouts.errors import HearaboutsError, naming
 from hearabouts.scans import Scan, Scans
 
 __all__ = ["Mark", "Placed", "checked_marks", "place_between"]
@@ -29,7 +29,7 @@ def checked_marks(marks: Sequence[Mark] | Floats) -> Floats:
     if len(marks) < 2:
         raise HearaboutsError("a walk needs at least two marks: where it starts and where it ends")
     for row, mark in enumerate(marks):
-        try:
+        with naming(f"mark {row + 1}"):
             if not isinstance(mark, list | tuple | np.ndarray) or len(mark) != 3:
                 raise HearaboutsError("it must be x, y and time")
             scan = Scan({}, x=mark[0], y=mark[1], time=mark[2])
@@ -38,8 +38,6 @@ def checked_marks(marks: Sequence[Mark] | Floats) -> Floats:
             table[row] = scan.x, scan.y, scan.time
             if row and table[row, 2] <= table[row - 1, 2]:
                 raise HearaboutsError("it is not later than the mark before")
-        except HearaboutsError as error:
-            raise HearaboutsError(f"mark {row + 1}: {error}") from None
     return table
 
 

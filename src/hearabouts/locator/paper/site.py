@@ -8,8 +8,8 @@ import numpy as np
 from hearabouts.arrays import Bools, Floats, Ints, chunks
 from hearabouts.locator.fix import NOTHING_HEARD, NOTHING_KNOWN, Fix
 from hearabouts.locator.paper.floor import NEIGHBOURS, PaperFloor
-from hearabouts.locator.settings import Settings, floor_path
-from hearabouts.scans import FloorKey, Readings
+from hearabouts.locator.settings import Settings
+from hearabouts.scans import FloorKey, Readings, floor_path
 
 __all__ = ["Homes", "PaperSite", "floor_fixes", "vote"]
 
