@@ -7,16 +7,23 @@ const LIFETIME_S = 40; // a connection that died unnoticed, as a locked phone's 
  * @param {AbortSignal} signal @param {(device: Device) => void} onDevice @param {(connected: boolean) => void} onState */
 export async function follow(signal, onDevice, onState) {
   while (!signal.aborted) {
+    const connection = new AbortController();
+    const hangUp = () => connection.abort();
+    const timer = setTimeout(hangUp, (LIFETIME_S + 5) * 1000);
+    signal.addEventListener("abort", hangUp);
     try {
       const reply = await request("GET", "stream", {
         query: { seconds: LIFETIME_S },
-        signal: AbortSignal.any([signal, AbortSignal.timeout((LIFETIME_S + 5) * 1000)]),
+        signal: connection.signal,
       });
       onState(true);
       await read(/** @type {ReadableStream} */ (reply.body), onDevice);
     } catch {
       onState(false);
       await pause(RETRY_S);
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", hangUp);
     }
   }
 }
