@@ -1,7 +1,7 @@
 """Learning over time, from other phones, and where there is nothing to learn, for docs/drift.md."""
 
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 from _common import best_seconds, print_table, site
@@ -98,6 +98,25 @@ def unchanged():
     print_table(["Site", "3D error before, m", "After", "Ratio"], rows)
 
 
+def half_surveyed():
+    """One side of a floor is surveyed, and devices roam the other side, or all of it."""
+    sites = {name: site(name) for name in ("flat", "tetam", "tuji1")}
+    for count in (6, 15):
+        building = Building(1, access_points=count, seed=count)
+        sites[f"Simulated, {count} transmitters"] = building.visits(1500), building.visits(400, seed=3)
+    rows = []
+    for name, (scans, test) in sites.items():
+        ratios, blamed, lower = [], 0, scans.xy < np.median(scans.xy, axis=0)
+        for side, every in product([*lower.T, *~lower.T], (1, 2)):
+            surveyed = side & (np.arange(len(scans)) % every == 0)
+            locator = ha.Locator().fit(scans[surveyed])
+            before = error_m(locator, test)
+            ratios.append(error_m(locator.observe(stripped(scans[~surveyed])), test) / before)
+            blamed += any(change.state in ("ignored", "learned") for change in locator.changes)
+        rows.append([name, f"{blamed} of {len(ratios)}", f"{np.mean(ratios):.3f}", f"{max(ratios):.3f}"])
+    print_table(["Half surveyed", "Trials that blame a transmitter", "Error, after ÷ before", "Worst"], rows)
+
+
 def speed():
     building, rows = Building(floors=1, access_points=30), []
     survey = building.survey()
@@ -112,5 +131,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in (library, phones, offsets, unchanged, speed):
+    for part in (library, phones, offsets, unchanged, half_surveyed, speed):
         part()

@@ -195,6 +195,23 @@ def test_one_device_under_several_pseudonyms_does_not_confirm_itself(surveyed, b
     assert len(changes(["~east.1", "~east.2", "~east.3"])) > len(alone)
 
 
+@pytest.mark.parametrize("access_points", [6, 15])
+def test_walking_beyond_the_surveyed_half_blames_no_transmitter(access_points):
+    scans = Building(1, access_points=access_points, seed=access_points + 1).visits(900)
+    for surveyed in (scans.xy[:, 0] < 15, scans.xy[:, 0] > 15, scans.xy[:, 1] < 7.5):
+        surveyed = surveyed & (np.arange(len(scans)) % 2 == 0)
+        locator = ha.Locator().fit(scans[surveyed]).observe(scans[~surveyed])
+        assert {change.state for change in locator.changes} <= {"suspected", "withdrawn"}
+
+
+def test_a_transmitter_that_grows_louder_than_it_ever_was_is_still_noticed(locator, before):
+    visits = before.visits(400)
+    readings = visits.readings
+    louder = readings.dbm + np.float32(18) * (readings.columns == 0)
+    locator.observe(replace(visits, readings=replace(readings, dbm=louder)))
+    assert locator.adaptations["main", "0"].stale == {readings.transmitters[0]}
+
+
 def test_the_floor_below_is_not_learned_as_this_one():
     building = Building(floors=2, seed=1)
     survey, visits = building.survey(), building.visits(800)

@@ -86,8 +86,8 @@ class Anchor:
             calibration = known.plus(found) if known else found
         return Run(readings, offset_db, partial[fits], places, shares, calibration)
 
-    def compare(self, run: Run) -> tuple[Floats, Floats, Floats]:
-        """(scans, transmitters) dB off the survey, the chance of being heard clearly, and `Tally.blame`.
+    def compare(self, run: Run, weights: Floats) -> tuple[Floats, Tally]:
+        """(scans, transmitters) dB off the survey, and the tally of scans that count for ``weights``.
 
         Each reading is compared at the places that the scan's other readings point to.
         """
@@ -99,19 +99,21 @@ class Anchor:
         fit = -2.5 * np.log1p(np.square((dbm[rows, columns, None] - levels) / _LEVEL_DB) / 4)
         used = (fit + 0.5 * np.log(expected.chance.T[columns] + 0.03)) * trusted[columns, None]
         whole = np.add.reduceat(used, np.searchsorted(rows, np.arange(len(dbm))))
-        others, blame = whole[rows] - used, np.zeros_like(dbm)
+        others, blame, louder_db = whole[rows] - used, np.zeros_like(dbm), np.zeros_like(dbm)
         blame[rows, columns] = others.max(axis=1) - (others + fit).max(axis=1)
         where = scipy.special.softmax(others, axis=1)
         mean = np.vecdot(where, levels)
         # A difference counts for less where the other readings leave the place, and so the level, in doubt.
-        doubt = np.vecdot(where, np.square(levels - mean[:, None])) / _LEVEL_DB**2
-        dbm[rows, columns] = (dbm[rows, columns] - mean) / np.sqrt(1 + doubt)
+        doubt = np.sqrt(1 + np.vecdot(where, np.square(levels - mean[:, None])) / _LEVEL_DB**2)
+        louder_db[rows, columns] = np.maximum(dbm[rows, columns] - levels.max(axis=1), 0) / doubt
+        dbm[rows, columns] = (dbm[rows, columns] - mean) / doubt
         clear_dbm = CLEAR_DBM
         if run.calibration:
             clear_dbm = max(clear_dbm, run.calibration.sensitivity_dbm - run.calibration.offset_db + 3)
         due = scipy.special.softmax(whole, axis=1) @ (expected.chance * (expected.dbm > clear_dbm))
         due *= (due > 0.25) & ~run.partial[:, None]
-        return centred(dbm), due, blame
+        off_db = centred(dbm)
+        return off_db, Tally.of(weights, off_db, due, blame, louder_db)
 
     def recognises(self, tally: Tally) -> bool:
         """Whether most transmitters agree with the survey, as they do not from another floor."""
@@ -130,8 +132,7 @@ class Anchor:
         rows = readings.counts.nonzero()[0]
         ones = np.ones(len(rows))
         run = Run(readings.take(rows), 0, scans.partial[rows], ones[:, None], ones, None)
-        off_db, due, blame = self.compare(run)
-        return Tally.of(off_db, due, ones, blame)
+        return self.compare(run, ones)[1]
 
     def _weights(self, readings: Readings, partial: Bools) -> tuple[Floats, Bools]:
         """Each scan's share of each place, whatever its device's offset, and whether it fits at all."""

@@ -114,7 +114,7 @@ class Jury:
         excess = tally.excess(_LEAST, tally.heard / _READINGS_A_SPOT, self._unruly)
         excess = np.maximum(excess, tally.culprit(_LEAST, self._usual))
         sound = (tally.heard >= _LEAST) & (excess < _CLEARED) & (tally.met >= 0.4 * tally.due)
-        return vanished, (excess > 1) & ~vanished, sound, judged
+        return vanished, (excess > 1) & ~vanished & ~tally.approached(self._usual), sound, judged
 
 
 def _series(device: str) -> str:

@@ -19,7 +19,6 @@ from hearabouts.locator.auto.expectation import without
 from hearabouts.locator.auto.floor import AutoFloor
 from hearabouts.locator.auto.nuisance import hotspot
 from hearabouts.locator.auto.site import Evidence
-from hearabouts.locator.auto.tally import Tally
 from hearabouts.scans import FloorKey, Readings, Scans
 from hearabouts.threads import one_thread
 
@@ -123,8 +122,8 @@ class Observer:
             run = self._placed(anchor, key, device, scans, calibrations.get(device))
             if run is None:
                 continue
-            off_db, due, blame = anchor.compare(run)
-            if not anchor.recognises(tally := Tally.of(off_db, due, jury.footfall.weigh(run), blame)):
+            off_db, tally = anchor.compare(run, jury.footfall.weigh(run))
+            if not anchor.recognises(tally):
                 continue
             jury.hear(device, tally)
             jury.footfall.add(run, off_db)

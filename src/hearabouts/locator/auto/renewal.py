@@ -143,7 +143,7 @@ def _strength(
     known = chance.any(axis=0)
     off_db = np.where(known, dbm - expected, np.nan)
     due = chance * (expected > CLEAR_DBM) * able
-    tally = Tally.of(centred(off_db), due, np.ones(len(dbm)))
+    tally = Tally.of(np.ones(len(dbm)), centred(off_db), due)
     spots = (~np.isnan(off_db)).T @ (1 / np.bincount(spot)[spot])
     excess = tally.excess(_LEAST, spots, np.where(able.any(axis=0), 1, _OTHER_DEVICE))
     excess[suspect] /= _EXCESS_IF_DOUBTED

@@ -17,6 +17,8 @@ _TIMES_USUAL, _BEYOND_USUAL_DB = 2.0, 6.5
 _FADING_DB = 12.0  # by this much one spot may differ from the map, though nothing has changed
 _FEW = (4, 10)  # transmitters
 _BLAME_USUAL, _BLAME_OTHERS, _LEAST_BLAME = 2.4, 1.4, 0.3  # times the survey's, and times the median one's
+_LOUDER, _OTHERS_OFF = 0.12, 1.3  # of its squares, and times the survey's scatter
+_ALL_OFF = 2.2  # times the survey's scatter
 _ONE_DEVICE_SHARE = 0.35
 
 
@@ -29,14 +31,23 @@ class Tally:
     heard: Floats
     squares: Floats  # Σ (dB off the map)²
     blame: Floats  # Σ of how much better, in log-likelihood, a scan fits its best place without it
+    louder: Floats  # the part of ``squares`` that is above the loudest place on its map
 
     @classmethod
-    def of(cls, off_db: Floats, due: Floats, weights: Floats, blame: Floats | None = None) -> Self:
+    def of(
+        cls,
+        weights: Floats,
+        off_db: Floats,
+        due: Floats,
+        blame: Floats | float = 0,
+        louder_db: Floats | float = 0,
+    ) -> Self:
         """From (scans, transmitters) tables. ``off_db`` is NaN where nothing was heard."""
         heard = ~np.isnan(off_db)
         squares = np.minimum(np.square(np.nan_to_num(off_db)), WORST_DB**2)
-        blame = 0 * squares if blame is None else blame
-        return cls(*(weights @ table for table in (due, heard * (due > 0), heard, squares, blame)))
+        louder = np.minimum(np.square(louder_db), squares)
+        tables = due, heard * (due > 0), heard, squares, heard * blame, louder
+        return cls(*(weights @ table for table in tables))
 
     def judged(self, least: float) -> Bools:
         return (self.due >= least) | (self.heard >= least)
@@ -55,13 +66,24 @@ class Tally:
         times: Floats = np.maximum((self.squares + 5 * usual) / (self.heard + 5) / usual, 1)
         return times
 
+    def approached(self, usual: "Tally") -> Bools:
+        """Those that the device seems to have left the surveyed area for.
+
+        They are louder than anywhere in it, and the other transmitters are off too, which a move would spare.
+        """
+        return (self.louder > _LOUDER * self.squares) & (self.scatter() > _OTHERS_OFF * usual.scatter())
+
     def culprit(self, least: float, usual: "Tally") -> Floats:
         """As `excess`, for a floor with so few transmitters that a moved one makes all the others look off.
 
-        Leaving it out mends the scans, and leaving out any other does not. So only one is ever named.
+        Leaving it out mends the scans, and leaving out any other does not. So only one is ever named, and
+        none if the typical one is far off too, as it is outside the surveyed area.
         """
         enough = self.heard >= least
-        if not _FEW[0] <= enough.sum() <= len(enough) <= _FEW[1]:
+        if (
+            not _FEW[0] <= enough.sum() <= len(enough) <= _FEW[1]
+            or self.scatter() > _ALL_OFF * usual.scatter()
+        ):
             return np.zeros(len(enough))
         mean = self.blame / np.maximum(self.heard, 1e-9) * enough
         most = np.maximum(
