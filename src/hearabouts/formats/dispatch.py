@@ -28,9 +28,7 @@ from hearabouts.scans import Scans
 
 __all__ = ["read_source"]
 
-_SAMPLED = (
-    20  # records that are looked at to tell whereami's from others, since the first may have heard nothing
-)
+_SAMPLED = 20  # records in which whereami's are looked for, since the first may have heard nothing
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
