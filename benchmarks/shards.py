@@ -11,8 +11,8 @@ from _common import best_seconds, print_table, site
 import hearabouts as ha
 from hearabouts.arrays import chunks
 from hearabouts.evaluation.metrics import score
-from hearabouts.locator.settings import floor_path
 from hearabouts.locator.shards import MAX_SCANS, Reply, Request, Router, Shard, Summary, split_floor
+from hearabouts.scans import floor_path
 from hearabouts.simulation import Building, Office
 
 

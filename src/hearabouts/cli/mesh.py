@@ -88,9 +88,9 @@ def list_(folder: Path) -> None:
 @click.option("--force", is_flag=True, help="Go ahead although this node is stopped and may be behind.")
 def remove(node: str, folder: Path, force: bool) -> None:
     """Shut NODE, a name or an id, out of the site for good."""
-    from hearabouts.locator.settings import floor_path
     from hearabouts.node.mesh import admin
     from hearabouts.node.sharing.admin import topology_of
+    from hearabouts.scans import floor_path
 
     before, member = topology_of(folder), admin.remove(folder, node, force=force)
     click.echo(f"Removed {member.name} ({member.id[:8]}).", err=True)
@@ -128,8 +128,8 @@ def leave(folder: Path) -> None:
 @data_option
 def floors(folder: Path) -> None:
     """Show which node holds each floor, and which keep copies of it."""
-    from hearabouts.locator.settings import floor_path
     from hearabouts.node.sharing.admin import count_waiting, topology_of
+    from hearabouts.scans import floor_path
 
     topology, rows = topology_of(folder), []
     for holding in topology.holdings:

@@ -14,11 +14,10 @@ from hearabouts.locator.auto.site import chances
 from hearabouts.locator.fix import Fix
 from hearabouts.locator.paper.floor import NEIGHBOURS
 from hearabouts.locator.paper.site import Homes, vote
-from hearabouts.locator.settings import floor_path
 from hearabouts.locator.shards.messages import Outline, Part, Request, Summary
 from hearabouts.locator.shards.sketch import DOUBT, StandIn, paper_distances
 from hearabouts.locator.shards.zones import blend
-from hearabouts.scans import FloorKey, Readings
+from hearabouts.scans import FloorKey, Readings, floor_path
 
 __all__ = ["AutoRanking", "Candidate", "PaperRanking", "Result", "Verdict"]
 

@@ -13,7 +13,6 @@ from hearabouts.locator.auto.site import Belief, area_fixes, cells, chances
 from hearabouts.locator.method import Floor
 from hearabouts.locator.paper.floor import PaperFloor
 from hearabouts.locator.paper.site import floor_fixes
-from hearabouts.locator.settings import floor_path
 from hearabouts.locator.shards.messages import (
     MAX_TRANSMITTERS,
     Answer,
@@ -25,6 +24,7 @@ from hearabouts.locator.shards.messages import (
 )
 from hearabouts.locator.shards.sketch import paper_sketch, sketch
 from hearabouts.locator.shards.zones import Zone
+from hearabouts.scans import floor_path
 from hearabouts.threads import one_thread
 
 __all__ = ["Shard"]

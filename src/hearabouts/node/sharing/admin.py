@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.locator.settings import floor_names, floor_path
 from hearabouts.locator.shards import Zone, split_floor
 from hearabouts.node.database import Database
 from hearabouts.node.errors import NotFound
@@ -17,7 +16,7 @@ from hearabouts.node.sharing.entries import ASSIGNMENTS, COPYING, Assignment, Co
 from hearabouts.node.sharing.outbox import store_here
 from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.site import Site
-from hearabouts.scans import FloorKey, floor_label
+from hearabouts.scans import FloorKey, floor_label, floor_names, floor_path
 
 __all__ = ["assign", "count_waiting", "keep_copies", "keep_waiting", "topology_of"]
 

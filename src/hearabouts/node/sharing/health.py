@@ -6,11 +6,10 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from hearabouts.locator.settings import floor_path
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.sharing.entries import Holding
 from hearabouts.node.sharing.topology import Topology
-from hearabouts.scans import FloorKey, floor_label
+from hearabouts.scans import FloorKey, floor_label, floor_path
 
 __all__ = ["Health", "floor_problems", "site_floors"]
 
