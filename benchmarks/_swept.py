@@ -18,8 +18,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import hearabouts as ha
 from hearabouts.node.access import Tokens
-from hearabouts.node.database import Database
-from hearabouts.node.learner import MODEL_FILE
+from hearabouts.node.learning.learner import MODEL_FILE
+from hearabouts.node.storage.database import Database
 from hearabouts.scans.names import is_mac
 from hearabouts.scans.trimming import trimmed
 

@@ -24,11 +24,11 @@ from node_kill import admin_token, started
 
 from hearabouts.evaluation.metrics import score
 from hearabouts.locator import Fix
-from hearabouts.node.database import Database
 from hearabouts.node.mesh import admin
 from hearabouts.node.settings import Settings
 from hearabouts.node.sharing.admin import keep_copies
-from hearabouts.node.site import Row, Site
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.site import Row, Site
 
 LOOPBACK = "127.0.0.1:0"
 

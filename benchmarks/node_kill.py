@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 
 from hearabouts.node.access import Tokens
-from hearabouts.node.database import Database
+from hearabouts.node.storage.database import Database
 
 WRITERS = 3
 

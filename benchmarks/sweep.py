@@ -30,7 +30,7 @@ from node_kill import serving, started
 from sklearn.ensemble import ExtraTreesRegressor
 
 import hearabouts as ha
-from hearabouts.node.database import DATABASE_FILE
+from hearabouts.node.storage.database import DATABASE_FILE
 from hearabouts.scans.trimming import trimmed
 from hearabouts.simulation import Building, Office
 from hearabouts.threads import one_thread

@@ -12,7 +12,7 @@ from _browser import SIZES, Visit, chromium, running
 from _common import DATA, print_table, site
 
 import hearabouts as ha
-from hearabouts.node.importing import Cargo
+from hearabouts.node.transfer.importing import Cargo
 
 DEVICES, SECONDS, BATCHES_PER_S = 200, 8, 5
 

@@ -10,9 +10,9 @@ import pytest
 import hearabouts as ha
 from hearabouts.locator.auto import floor as auto_floor
 from hearabouts.locator.paper import floor as paper_floor
-from hearabouts.node.import_process import import_apart
 from hearabouts.node.service import Node
 from hearabouts.node.settings import Settings
+from hearabouts.node.transfer.import_process import import_apart
 from hearabouts.simulation import Office
 
 PLAN = ha.Plan.from_geojson(Office().plan())

@@ -27,9 +27,9 @@ from PIL import Image
 from hearabouts import HearaboutsError, Locator, Plan, Scan, Scans, read_scans
 from hearabouts.formats.geojson import plans_geojson
 from hearabouts.formats.plans import read_plans
-from hearabouts.node.importing import Cargo
-from hearabouts.node.records import encode
 from hearabouts.node.settings import SETTINGS_FILE, Settings
+from hearabouts.node.storage.records import encode
+from hearabouts.node.transfer.importing import Cargo
 from hearabouts.radio.json_lists import parse_termux, parse_ubus
 from hearabouts.radio.linux import parse_iw, parse_nmcli
 from hearabouts.radio.sighting import usable

@@ -249,5 +249,5 @@ def test_the_radio_map_is_the_exact_process_on_the_places_that_have_scans(locato
     kept, middle = scans > 0, means[scans > 0].mean(axis=0)
     kernel = Matern(0.6 * area.tuning.scales.spread_m, nu=0.5)
     exact = ExactGP.fit(kernel, xy[kept], means[kept] - middle, noise=0.03 + 0.5 / scans[kept])
-    smoothed = area.ground.smoother().smooth(means, scans)
-    assert smoothed.T == pytest.approx(exact.mean(area.ground.xy) + middle, abs=1e-3)
+    smoothed = area.ground.smoother().smooth(means, scans).T
+    assert smoothed == pytest.approx(exact.mean(area.ground.xy) + middle, abs=1e-3)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from hearabouts.locator import Locator
-from hearabouts.node.learner import MODEL_FILE
+from hearabouts.node.learning.learner import MODEL_FILE
 from hearabouts.node.service import Node
-from hearabouts.node.site import Row
+from hearabouts.node.storage.site import Row
 from hearabouts.plan import Plan
 from hearabouts.scans import Scan
 from hearabouts.simulation import Building

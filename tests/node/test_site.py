@@ -7,9 +7,9 @@ import pytest
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator import Locator
-from hearabouts.node import database
 from hearabouts.node.http.app import openapi
 from hearabouts.node.settings import Settings
+from hearabouts.node.storage import database
 from hearabouts.plan import Plan
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import hearabouts as ha
-from hearabouts.node.records import decode, digest, encode
+from hearabouts.node.storage.records import decode, digest, encode
 
 FULL = {
     "id": "full",

@@ -14,7 +14,7 @@ from shutil import copytree
 import httpx2
 import pytest
 
-from hearabouts.node.database import Database
+from hearabouts.node.storage.database import Database
 
 
 class Relay(BaseHTTPRequestHandler):

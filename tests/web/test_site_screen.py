@@ -8,7 +8,7 @@ from _broker import until
 from _browser import running
 from playwright.sync_api import expect
 
-from hearabouts.node.site import Row
+from hearabouts.node.storage.site import Row
 from hearabouts.plan import Plan
 from hearabouts.scans import Scan
 from hearabouts.simulation import Building

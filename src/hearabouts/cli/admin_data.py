@@ -14,7 +14,7 @@ from hearabouts.cli.settings import read_plans
 from hearabouts.errors import HearaboutsError
 
 if TYPE_CHECKING:
-    from hearabouts.node.database import Database
+    from hearabouts.node.storage.database import Database
 
 __all__ = ["backup", "export", "import_", "restore"]
 
@@ -49,10 +49,10 @@ def import_(
     hearabouts import campus.model --floor library/3
     """
     from hearabouts.formats.report import counted
-    from hearabouts.node.database import Database
-    from hearabouts.node.importing import Cargo
     from hearabouts.node.settings import Settings
-    from hearabouts.node.site import Site
+    from hearabouts.node.storage.database import Database
+    from hearabouts.node.storage.site import Site
+    from hearabouts.node.transfer.importing import Cargo
 
     if not (files or plans):
         raise click.UsageError("name a file of scans, an export or a --plan")
@@ -93,8 +93,8 @@ def export(output: Path, folder: Path) -> None:
     """
     from hearabouts.files import replacing
     from hearabouts.formats import write_wide
-    from hearabouts.node.exporting import write_archive, write_lines
-    from hearabouts.node.records import decode
+    from hearabouts.node.storage.records import decode
+    from hearabouts.node.transfer.exporting import write_archive, write_lines
 
     with _existing(folder, output) as database, replacing(output) as stream:
         if output.suffix.lower() == ".csv":
@@ -119,7 +119,7 @@ def backup(output: Path, folder: Path) -> None:
     \b
     hearabouts backup node-backup.db
     """
-    from hearabouts.node.backups import back_up
+    from hearabouts.node.transfer.backups import back_up
 
     with _existing(folder, output) as database:
         back_up(database, output)
@@ -137,8 +137,8 @@ def restore(source: Path, folder: Path, keep_tokens: bool, yes: bool) -> None:
     \b
     hearabouts restore node-backup.db
     """
-    from hearabouts.node import backups
-    from hearabouts.node.database import DATABASE_FILE
+    from hearabouts.node.storage.database import DATABASE_FILE
+    from hearabouts.node.transfer import backups
 
     if (folder / DATABASE_FILE).exists() and not yes:
         click.confirm(f"Replace all that {folder} holds? (--yes skips this)", abort=True, err=True)
@@ -148,16 +148,16 @@ def restore(source: Path, folder: Path, keep_tokens: bool, yes: bool) -> None:
 
 def _plans(database: "Database") -> object:
     from hearabouts.formats.geojson import plans_geojson
-    from hearabouts.node.maps import plans
+    from hearabouts.node.learning.maps import plans
     from hearabouts.node.settings import Settings
-    from hearabouts.node.site import Site
+    from hearabouts.node.storage.site import Site
 
     return plans_geojson(plans(Site(database, Settings())))
 
 
 def _existing(folder: Path, output: Path) -> "Database":
     """A mistyped folder must not give an empty backup."""
-    from hearabouts.node.database import DATABASE_FILE, Database
+    from hearabouts.node.storage.database import DATABASE_FILE, Database
 
     if not (folder / DATABASE_FILE).exists():
         raise HearaboutsError(f"{folder} holds no node; name its folder with --data")

@@ -12,7 +12,7 @@ from hearabouts.cli.options import data_option, position
 
 if TYPE_CHECKING:
     from hearabouts.node.access import Caller
-    from hearabouts.node.database import Database
+    from hearabouts.node.storage.database import Database
 
 __all__ = ["token"]
 
@@ -64,7 +64,7 @@ def token(
     hearabouts token --device hall-pi --grant monitor --floor 2 --at 3.5,8
     """
     from hearabouts.node.access import Tokens
-    from hearabouts.node.database import Database
+    from hearabouts.node.storage.database import Database
 
     place: dict[str, Any] = (at or {}) | {name: value for name, value in names.items() if value is not None}
     device = heard_as if device is None else device
@@ -72,7 +72,7 @@ def token(
     if making + link + listing + (revoke is not None) + (remove_device is not None) > 1:
         raise click.UsageError("make, link, list, revoke or remove: one at a time")
     if place:
-        from hearabouts.node.records import place_of
+        from hearabouts.node.storage.records import place_of
 
         place = place_of(place)
     with Database(folder) as database:

@@ -8,7 +8,7 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.gp import Kernel, parse_kernel
 from hearabouts.scans import FloorKey, floor_names, floor_path, transmitter_name
 
-__all__ = ["METHODS", "Settings", "floor_names", "floor_path"]
+__all__ = ["METHODS", "Settings"]
 
 METHODS = ("auto", "sgp-ri", "gp", "knn", "forest")
 

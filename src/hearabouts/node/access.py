@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.node.database import Database
 from hearabouts.node.errors import Conflict, Forbidden, NotFound, TooFast, Unauthenticated
+from hearabouts.node.storage.database import Database
 from hearabouts.scans.names import is_mac, transmitter_name
 
 __all__ = ["GRANTS", "MAX_NAME", "Caller", "RateLimit", "Tokens", "check_name", "hashed", "heard_key"]

@@ -14,7 +14,7 @@ from hearabouts.arrays import Floats
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.devices import Device
 from hearabouts.node.service import Node
-from hearabouts.node.site import Row
+from hearabouts.node.storage.site import Row
 from hearabouts.plan import Plan
 from hearabouts.scans import Scan
 from hearabouts.simulation import Building

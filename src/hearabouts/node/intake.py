@@ -12,10 +12,10 @@ from hearabouts.locator import Fix
 from hearabouts.node.access import Caller, Tokens
 from hearabouts.node.devices import THROTTLED, Device, Devices, measured_at
 from hearabouts.node.errors import Forbidden, TooLarge
-from hearabouts.node.history import History
 from hearabouts.node.reach import Finding, Reach
-from hearabouts.node.records import admitted, is_labelled, scan_of
-from hearabouts.node.site import Row, Site
+from hearabouts.node.storage.history import History
+from hearabouts.node.storage.records import admitted, is_labelled, scan_of
+from hearabouts.node.storage.site import Row, Site
 from hearabouts.node.surveys import Surveys
 from hearabouts.scans import Scan
 

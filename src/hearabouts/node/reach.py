@@ -8,10 +8,10 @@ from typing import Any
 from hearabouts.locator import Fix
 from hearabouts.locator.auto.site import Evidence
 from hearabouts.locator.tracking import Track, advance
-from hearabouts.node import maps
 from hearabouts.node.devices import Device
-from hearabouts.node.learner import Learner
-from hearabouts.node.site import Row, Selection, Site
+from hearabouts.node.learning import maps
+from hearabouts.node.learning.learner import Learner
+from hearabouts.node.storage.site import Row, Selection, Site
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scan, Scans
 

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hearabouts.locator import Fix
 from hearabouts.node.access import Caller, RateLimit, Tokens
-from hearabouts.node.database import Database, claim
 from hearabouts.node.devices import Device, Devices
 from hearabouts.node.errors import Forbidden, NotFound, Unavailable
-from hearabouts.node.history import History
 from hearabouts.node.intake import Intake
-from hearabouts.node.learner import Learner
+from hearabouts.node.learning.learner import Learner
 from hearabouts.node.mesh import MeshSupervisor
 from hearabouts.node.reach import Reach
 from hearabouts.node.settings import Settings
-from hearabouts.node.site import Site
+from hearabouts.node.storage.database import Database, claim
+from hearabouts.node.storage.history import History
+from hearabouts.node.storage.site import Site
 from hearabouts.node.surveys import Surveys
 from hearabouts.scans import Scan, floor_label
 

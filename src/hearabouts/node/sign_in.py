@@ -10,8 +10,8 @@ import ifaddr
 import segno
 
 from hearabouts.node.access import Tokens, hashed
-from hearabouts.node.database import Database
 from hearabouts.node.errors import Unauthenticated
+from hearabouts.node.storage.database import Database
 
 __all__ = ["URL_FILE", "link_command", "new_link", "page_url", "redeem", "show_link"]
 

@@ -14,9 +14,9 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.node.access import Tokens
 from hearabouts.node.devices import measured_at
 from hearabouts.node.errors import Conflict, NotFound, Unavailable
-from hearabouts.node.records import decode, encode, scan_of
-from hearabouts.node.schema import ON_FLOOR
-from hearabouts.node.site import Row, Site
+from hearabouts.node.storage.records import decode, encode, scan_of
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import Row, Site
 from hearabouts.node.surveying import Surveying, Tap
 from hearabouts.scans import FloorKey, Scan, Scans
 from hearabouts.survey import Survey

@@ -12,9 +12,9 @@ from PIL import Image
 
 from hearabouts.cli import main
 from hearabouts.locator import Locator
-from hearabouts.node import backups
 from hearabouts.node.mesh import admin
-from hearabouts.node.site import Row
+from hearabouts.node.storage.site import Row
+from hearabouts.node.transfer import backups
 from hearabouts.scans import Scan
 
 

@@ -12,9 +12,9 @@ from hearabouts.node.find3.efficacy import Efficacy
 from hearabouts.node.find3.messages import push_message
 from hearabouts.node.intake import Receipt
 from hearabouts.node.pooling import Pool
-from hearabouts.node.records import digest
 from hearabouts.node.service import Node
-from hearabouts.node.site import Selection
+from hearabouts.node.storage.records import digest
+from hearabouts.node.storage.site import Selection
 
 __all__ = ["LESSON_S", "Adapter"]
 

@@ -11,8 +11,8 @@ import numpy as np
 from hearabouts.arrays import Bools
 from hearabouts.locator import Locator
 from hearabouts.node.errors import NotFound, TooLarge
-from hearabouts.node.records import decode
 from hearabouts.node.service import Node
+from hearabouts.node.storage.records import decode
 from hearabouts.scans import Scans
 
 __all__ = ["Efficacy"]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hearabouts.formats.find3 import Fingerprint
-from hearabouts.node.site import Site
+from hearabouts.node.storage.site import Site
 from hearabouts.scans import floor_label
 
 __all__ = ["UNKNOWN", "analysis", "guesses", "push_message"]

@@ -14,8 +14,8 @@ from hearabouts.node.http import shapes
 from hearabouts.node.http.guard import TheCaller, TheNode, needs
 from hearabouts.node.http.shapes import Name
 from hearabouts.node.http.watching import changes
-from hearabouts.node.records import place_of
 from hearabouts.node.service import Node
+from hearabouts.node.storage.records import place_of
 
 __all__ = ["router"]
 

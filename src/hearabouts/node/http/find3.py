@@ -20,7 +20,7 @@ from hearabouts.node.http.guard import BARE_DATA, BASE, TheCaller, TheNode
 from hearabouts.node.http.shortcut import in_thread
 from hearabouts.node.http.watching import changes
 from hearabouts.node.intake import Receipt
-from hearabouts.node.records import admitted, parsed
+from hearabouts.node.storage.records import admitted, parsed
 
 __all__ = ["adapter", "direct", "done", "router"]
 

@@ -12,12 +12,12 @@ from fastapi.responses import JSONResponse
 from pydantic_core import to_json
 
 from hearabouts.formats import geojson
-from hearabouts.node import maps
 from hearabouts.node.errors import NotFound
 from hearabouts.node.http import shapes
 from hearabouts.node.http.guard import TheCaller, TheNode, needs
 from hearabouts.node.http.shapes import Name, body_of
-from hearabouts.node.records import parsed
+from hearabouts.node.learning import maps
+from hearabouts.node.storage.records import parsed
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey
 

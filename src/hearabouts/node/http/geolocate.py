@@ -10,8 +10,8 @@ from starlette.responses import JSONResponse
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import NotFound, TooLarge
 from hearabouts.node.http.guard import BASE, GEOLOCATE, TheNode, needs
-from hearabouts.node.records import admitted, parsed
 from hearabouts.node.settings import Settings, first_fault
+from hearabouts.node.storage.records import admitted, parsed
 from hearabouts.scans import Scan
 from hearabouts.scans.readings import STRONGEST_DBM
 

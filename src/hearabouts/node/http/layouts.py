@@ -8,8 +8,15 @@ from fastapi.concurrency import run_in_threadpool
 from hearabouts.node.http.floors import Key
 from hearabouts.node.http.guard import TheNode, needs
 from hearabouts.node.http.shapes import UPLOAD
-from hearabouts.node.layouts import Layout, LayoutChange, change_layout, drafted, picture_of, read_layout
-from hearabouts.node.pictures import reencoded
+from hearabouts.node.storage.layouts import (
+    Layout,
+    LayoutChange,
+    change_layout,
+    drafted,
+    picture_of,
+    read_layout,
+)
+from hearabouts.node.storage.pictures import reencoded
 
 __all__ = ["router"]
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from hearabouts.node.http import shapes
 from hearabouts.node.http.guard import TheNode, needs
-from hearabouts.node.room_filing import Room, unplaced
+from hearabouts.node.storage.room_filing import Room, unplaced
 
 __all__ = ["router"]
 

@@ -17,9 +17,9 @@ from hearabouts.node.http.guard import TheNode, needs
 from hearabouts.node.http.shapes import SENT_AT, Metres, Name, body_of, sent_at
 from hearabouts.node.http.shortcut import in_thread
 from hearabouts.node.intake import Receipt
-from hearabouts.node.records import admitted, parsed
 from hearabouts.node.service import Node
-from hearabouts.node.site import Selection
+from hearabouts.node.storage.records import admitted, parsed
+from hearabouts.node.storage.site import Selection
 
 __all__ = ["direct", "router"]
 

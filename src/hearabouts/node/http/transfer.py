@@ -11,14 +11,14 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.node.backups import back_up
 from hearabouts.node.errors import Conflict, NoRoom
-from hearabouts.node.exporting import write_archive
 from hearabouts.node.http.guard import TheNode, needs
 from hearabouts.node.http.shapes import BYTES, UPLOAD
-from hearabouts.node.import_process import import_apart
-from hearabouts.node.importing import Imported
-from hearabouts.node.records import parsed
+from hearabouts.node.storage.records import parsed
+from hearabouts.node.transfer.backups import back_up
+from hearabouts.node.transfer.exporting import write_archive
+from hearabouts.node.transfer.import_process import import_apart
+from hearabouts.node.transfer.importing import Imported
 
 __all__ = ["router"]
 

@@ -6,8 +6,8 @@ from typing import Any
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.mqtt.link import Handler
 from hearabouts.node.pooling import Pool
-from hearabouts.node.records import parsed
 from hearabouts.node.service import Node
+from hearabouts.node.storage.records import parsed
 
 __all__ = ["Espresense"]
 

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.shards import Zone, split_floor
-from hearabouts.node.database import Database
 from hearabouts.node.errors import NotFound
 from hearabouts.node.mesh.admin import as_member, members, named
 from hearabouts.node.mesh.folder import is_running
-from hearabouts.node.records import decode
-from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.settings import Settings
 from hearabouts.node.sharing.entries import ASSIGNMENTS, COPYING, Assignment, Copying, floor_id
 from hearabouts.node.sharing.outbox import store_here
 from hearabouts.node.sharing.topology import Topology, TopologyCache
-from hearabouts.node.site import Site
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.records import decode
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import Site
 from hearabouts.scans import FloorKey, floor_label, floor_names, floor_path
 
 __all__ = ["assign", "count_waiting", "keep_copies", "keep_waiting", "topology_of"]

@@ -11,7 +11,7 @@ from hearabouts.files import replacing
 from hearabouts.locator import Locator, model_file
 from hearabouts.locator.method import Floor
 from hearabouts.node.errors import NotFound
-from hearabouts.node.learner import Learner
+from hearabouts.node.learning.learner import Learner
 from hearabouts.node.mesh.folder import MESH_FOLDER
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.sharing.entries import COPYING, Copying, Holding

@@ -7,8 +7,8 @@ that was revoked here, by whichever process, from one that has yet to arrive.
 import json
 
 from hearabouts.node.access import Tokens
-from hearabouts.node.database import Database
 from hearabouts.node.mesh.records import Records
+from hearabouts.node.storage.database import Database
 
 __all__ = ["REVOKED", "TOKENS", "compare"]
 

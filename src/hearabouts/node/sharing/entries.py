@@ -5,7 +5,7 @@ from typing import Any
 
 from hearabouts.locator.shards import Zone
 from hearabouts.node.mesh.record import Message
-from hearabouts.node.records import digest
+from hearabouts.node.storage.records import digest
 from hearabouts.scans import FloorKey
 
 __all__ = [

@@ -3,15 +3,15 @@
 import base64
 import json
 
-from hearabouts.node.layouts import LayoutChange, change_layout, picture_of, read_layout
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
-from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.sharing.entries import Assignment
 from hearabouts.node.sharing.inbox import row_of
 from hearabouts.node.sharing.outbox import Outbox
 from hearabouts.node.sharing.topology import Topology, TopologyCache
-from hearabouts.node.site import Site
+from hearabouts.node.storage.layouts import LayoutChange, change_layout, picture_of, read_layout
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import Site
 from hearabouts.scans import FloorKey
 
 __all__ = ["Handover"]

@@ -10,15 +10,15 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.locator.method import Floor
 from hearabouts.locator.shards import Shard, Zone
 from hearabouts.node.errors import NotFound
-from hearabouts.node.layouts import read_layout
-from hearabouts.node.learner import Learner
+from hearabouts.node.learning.learner import Learner
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import MAX_VALUE_BYTES
-from hearabouts.node.records import digest
-from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.sharing.entries import HOLDINGS, LAYOUTS, SUMMARIES, Holding, holding_id
 from hearabouts.node.sharing.topology import TopologyCache
-from hearabouts.node.site import Site
+from hearabouts.node.storage.layouts import read_layout
+from hearabouts.node.storage.records import digest
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import Site
 from hearabouts.scans import FloorKey, floor_label, transmitter_name
 
 __all__ = ["Holdings"]

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Unavailable
-from hearabouts.node.records import parsed, scan_of
-from hearabouts.node.site import Row, Site
+from hearabouts.node.storage.records import parsed, scan_of
+from hearabouts.node.storage.site import Row, Site
 from hearabouts.scans import Scan
 
 __all__ = ["MOVED", "Parcel", "accept", "row_of", "store_once"]

@@ -25,7 +25,7 @@ from hearabouts.node.sharing.relay import Relay
 from hearabouts.node.sharing.roaming import Roaming
 from hearabouts.node.sharing.topology import Topology, TopologyCache
 from hearabouts.node.sharing.unlabelled import UnlabelledScans
-from hearabouts.node.site import Row, Selection, stored_plan
+from hearabouts.node.storage.site import Row, Selection, stored_plan
 from hearabouts.scans import FloorKey, Scan, Scans, floor_label
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from hearabouts.locator.shards import MAX_SCANS, Inquiry, Part, Reply, Request, 
 from hearabouts.locator.shards.wire import CompressedMessage
 from hearabouts.locator.tracking import Track, advance
 from hearabouts.node.errors import NotFound
-from hearabouts.node.learner import Learner
+from hearabouts.node.learning.learner import Learner
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.sharing.copies import Copies
 from hearabouts.node.sharing.entries import holding_id

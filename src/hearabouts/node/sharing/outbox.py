@@ -10,16 +10,16 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 
-from hearabouts.node.database import Database
 from hearabouts.node.errors import NoRoom
-from hearabouts.node.learner import Learner
+from hearabouts.node.learning.learner import Learner
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
 from hearabouts.node.mesh.worker import Worker
-from hearabouts.node.records import digest
 from hearabouts.node.sharing.inbox import MOVED, Parcel, accept, row_of, store_once
 from hearabouts.node.sharing.topology import TopologyCache
-from hearabouts.node.site import SELECTED, Row, Selection, Site
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.records import digest
+from hearabouts.node.storage.site import SELECTED, Row, Selection, Site
 
 __all__ = ["Outbox", "store_here"]
 

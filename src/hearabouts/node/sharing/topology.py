@@ -20,7 +20,7 @@ from hearabouts.node.sharing.entries import (
     Holding,
     NodeInfo,
 )
-from hearabouts.node.site import Row
+from hearabouts.node.storage.site import Row
 from hearabouts.scans import FloorKey
 
 __all__ = ["Topology", "TopologyCache"]

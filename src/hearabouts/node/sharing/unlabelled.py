@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hearabouts.locator.adaptation.jury import PSEUDONYM
-from hearabouts.node.learner import Learner
+from hearabouts.node.learning.learner import Learner
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.mesh.record import Message
 from hearabouts.node.sharing.locating import Outcome

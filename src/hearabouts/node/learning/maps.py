@@ -7,8 +7,8 @@ import numpy as np
 
 from hearabouts.locator import Locator
 from hearabouts.node.errors import NotFound
-from hearabouts.node.schema import ON_FLOOR
-from hearabouts.node.site import Site
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import Site
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey
 

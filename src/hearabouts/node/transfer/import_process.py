@@ -13,10 +13,10 @@ from typing import Any
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node import errors
-from hearabouts.node.database import Database
-from hearabouts.node.importing import Cargo, Imported
 from hearabouts.node.settings import Settings
-from hearabouts.node.site import Site
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.site import Site
+from hearabouts.node.transfer.importing import Cargo, Imported
 
 __all__ = ["import_apart"]
 

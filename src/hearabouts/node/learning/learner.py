@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.node.adapting import Adapting
 from hearabouts.node.errors import Unavailable
+from hearabouts.node.learning.adapting import Adapting
+from hearabouts.node.learning.priority import RightOfWay
+from hearabouts.node.learning.syncing import SyncedModel
 from hearabouts.node.memory import release_memory
-from hearabouts.node.priority import RightOfWay
-from hearabouts.node.site import Site
-from hearabouts.node.syncing import SyncedModel
+from hearabouts.node.storage.site import Site
 from hearabouts.scans import FloorKey, Scan, Scans
 from hearabouts.survey import finish_top_up
 

@@ -12,7 +12,7 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.locator import model_file
 from hearabouts.locator.adaptation import Adaptation
 from hearabouts.node.access import check_name
-from hearabouts.node.adapting import stored_calibration
+from hearabouts.node.learning.adapting import stored_calibration
 from hearabouts.scans import FloorKey, floor_label, label_text
 
 __all__ = ["Adapted"]

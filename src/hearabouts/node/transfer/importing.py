@@ -16,18 +16,18 @@ from hearabouts.formats import read_survey
 from hearabouts.formats.bundles import zip_errors
 from hearabouts.formats.plans import holds_plans, read_plans
 from hearabouts.formats.report import listed
-from hearabouts.node.exporting import MANIFEST, read_archive
 from hearabouts.node.memory import release_memory
-from hearabouts.node.pictures import from_base64
-from hearabouts.node.records import admitted, digest, is_labelled, scan_of
 from hearabouts.node.settings import Settings, first_fault
-from hearabouts.node.site import Row, Site
+from hearabouts.node.storage.pictures import from_base64
+from hearabouts.node.storage.records import admitted, digest, is_labelled, scan_of
+from hearabouts.node.storage.site import Row, Site
+from hearabouts.node.transfer.exporting import MANIFEST, read_archive
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scan, floor_label, floor_names, floor_path
 
 if TYPE_CHECKING:
-    from hearabouts.node.adapted_export import Adapted
-    from hearabouts.node.seeding import ModelFloor
+    from hearabouts.node.transfer.adapted_export import Adapted
+    from hearabouts.node.transfer.seeding import ModelFloor
 
 __all__ = ["Cargo", "Imported"]
 
@@ -134,8 +134,8 @@ class Cargo:
             floor.leave_seed(folder, by_floor[floor.key])
 
     def _add_archive(self, path: Path) -> None:
-        from hearabouts.node.adapted_export import Adapted
-        from hearabouts.node.layouts import LayoutChange
+        from hearabouts.node.storage.layouts import LayoutChange
+        from hearabouts.node.transfer.adapted_export import Adapted
 
         floors, records, manifest = read_archive(path)
         self.adapted.append(adapted := Adapted())
@@ -151,8 +151,8 @@ class Cargo:
         self._add(records, path)
 
     def _add_model(self, path: Path, names: Collection[str]) -> None:
-        from hearabouts.node.adapted_export import Adapted
-        from hearabouts.node.seeding import read_model
+        from hearabouts.node.transfer.adapted_export import Adapted
+        from hearabouts.node.transfer.seeding import read_model
 
         def wanted(key: FloorKey) -> bool:
             return not names or not _spellings(key).isdisjoint(names)

@@ -11,8 +11,8 @@ from typing import IO, Any
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.formats.bundles import zip_errors
-from hearabouts.node.database import Database
-from hearabouts.node.records import parsed
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.records import parsed
 from hearabouts.scans import FloorKey, label_text
 
 __all__ = ["MANIFEST", "read_archive", "write_archive", "write_lines"]

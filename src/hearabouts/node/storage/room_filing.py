@@ -8,7 +8,7 @@ import sqlite3
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from hearabouts.node.records import rewrite, scan_of
+from hearabouts.node.storage.records import rewrite, scan_of
 from hearabouts.scans import FloorKey
 
 __all__ = ["Room", "drawn_rooms", "file_by_name", "refile", "unplaced"]

@@ -20,8 +20,8 @@ from hearabouts.locator import Settings, model_file
 from hearabouts.locator.fitting import floor_type
 from hearabouts.locator.method import State
 from hearabouts.locator.plans import stored_plans
-from hearabouts.node.records import digest
-from hearabouts.node.site import Row
+from hearabouts.node.storage.records import digest
+from hearabouts.node.storage.site import Row
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scans, floor_label
 

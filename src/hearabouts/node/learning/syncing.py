@@ -13,11 +13,11 @@ from typing import NamedTuple
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator import Locator
 from hearabouts.locator.fitting import floor_type
-from hearabouts.node.database import Database
-from hearabouts.node.records import decode
-from hearabouts.node.schema import ON_FLOOR
-from hearabouts.node.seeding import take_seed
-from hearabouts.node.site import stored_plan
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.records import decode
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import stored_plan
+from hearabouts.node.transfer.seeding import take_seed
 from hearabouts.scans import FloorKey, floor_label
 
 __all__ = ["SyncedModel"]

@@ -8,14 +8,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.node import limits
 from hearabouts.node.access import check_name
-from hearabouts.node.database import Database
 from hearabouts.node.errors import NotFound
-from hearabouts.node.records import digest, encode
-from hearabouts.node.room_filing import Room, drawn_rooms, file_by_name, refile
-from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.settings import Settings
+from hearabouts.node.storage import limits
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.records import digest, encode
+from hearabouts.node.storage.room_filing import Room, drawn_rooms, file_by_name, refile
+from hearabouts.node.storage.schema import ON_FLOOR
 from hearabouts.plan import Anchor, Plan
 from hearabouts.scans import FloorKey, Scan, floor_label
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import NoRoom
-from hearabouts.node.schema import ON_FLOOR
 from hearabouts.node.settings import Settings
+from hearabouts.node.storage.schema import ON_FLOOR
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, floor_label
 

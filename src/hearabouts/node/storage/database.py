@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Conflict, Damaged, NoRoom, Unavailable
-from hearabouts.node.schema import APPLICATION_ID, MIGRATIONS
+from hearabouts.node.storage.schema import APPLICATION_ID, MIGRATIONS
 
 __all__ = ["DATABASE_FILE", "Database", "claim"]
 

@@ -11,10 +11,10 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.formats.plans import choose_plan, read_plans
 from hearabouts.formats.report import listed
 from hearabouts.node.errors import Conflict, NotFound
-from hearabouts.node.pictures import from_base64
-from hearabouts.node.records import digest, parsed, place_of, rewrite
-from hearabouts.node.schema import ON_FLOOR
-from hearabouts.node.site import Site
+from hearabouts.node.storage.pictures import from_base64
+from hearabouts.node.storage.records import digest, parsed, place_of, rewrite
+from hearabouts.node.storage.schema import ON_FLOOR
+from hearabouts.node.storage.site import Site
 from hearabouts.plan import Plan
 from hearabouts.scans import FloorKey, Scan, floor_names, floor_path
 

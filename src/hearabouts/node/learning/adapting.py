@@ -18,9 +18,9 @@ from hearabouts.errors import HearaboutsError
 from hearabouts.locator import Locator
 from hearabouts.locator.adaptation import Adaptation, Calibration
 from hearabouts.locator.adaptation.jury import PSEUDONYM
-from hearabouts.node.changes import Report
-from hearabouts.node.database import Database
-from hearabouts.node.schema import ON_FLOOR
+from hearabouts.node.learning.changes import Report
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.schema import ON_FLOOR
 from hearabouts.scans import FloorKey, Scan, Scans, floor_label
 
 __all__ = ["Adapting", "stored_calibration"]

@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hearabouts.errors import HearaboutsError
-from hearabouts.node.database import DATABASE_FILE, Database, claim
 from hearabouts.node.errors import Damaged
-from hearabouts.node.schema import TABLES
+from hearabouts.node.storage.database import DATABASE_FILE, Database, claim
+from hearabouts.node.storage.schema import TABLES
 
 __all__ = ["back_up", "restore"]
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from hearabouts.locator import Fix
-from hearabouts.node.database import Database
 from hearabouts.node.errors import Conflict, Unavailable
 from hearabouts.node.settings import Settings
+from hearabouts.node.storage.database import Database
 
 __all__ = ["History"]
 

@@ -1,0 +1,1 @@
+"""The learning thread, and what it has learned."""
