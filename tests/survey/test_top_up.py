@@ -8,7 +8,7 @@ import hearabouts as ha
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.adaptation import Adaptation, Change
 from hearabouts.locator.adaptation.traffic import Spots, Traffic
-from hearabouts.node.changes import Report
+from hearabouts.node.learning.changes import Report
 from hearabouts.plan import Plan
 from hearabouts.simulation import Building
 from hearabouts.simulation.office import Office
