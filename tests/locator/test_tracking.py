@@ -232,6 +232,8 @@ def test_a_track_is_small_plain_json_and_goes_on_the_same_after_it(office):
         ('"origin": [', '"origin": [1e300, '),
         (f'"time": {track.time}', '"time": NaN'),
         (f'"x": {track.fix.x}', '"x": 1e200'),
+        (f'"time": {track.time}', '"time": 1e200'),
+        (f'"variance": {track.room.variance}', '"variance": 1e200'),
     ):
         with pytest.raises(HearaboutsError, match="not a track"):
             Track.from_dict(json.loads(text.replace(good, bad)))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from heapq import nsmallest
 from typing import Self
 
-__all__ = ["FIRM", "HALF_FIRM", "LARGEST", "LOOSE", "Latch"]
+__all__ = ["FIRM", "HALF_FIRM", "LOOSE", "Latch", "in_range"]
 
-LARGEST = 1e13  # of any number in a track from elsewhere, so that no square overflows
+_LARGEST = 1e13  # of any number in a track from elsewhere, so that no square overflows
 
 _MOST_NAMES = 8
 _SURE = 1e-5  # no scan counts as surer than this
@@ -48,7 +48,8 @@ class Latch:
     def sound(self) -> bool:
         """Whether `after` can work on it, if it came from elsewhere."""
         counts = min(self.scans, self.samples, self.calm + 1, self.variance / _LEAST_NOISE**2)
-        return len(self.means) <= _MOST_NAMES and counts >= 1 and abs(self.doubt) < LARGEST
+        numbers = self.scans, self.case, self.calm, self.doubt, self.variance, self.samples
+        return len(self.means) <= _MOST_NAMES and counts >= 1 and in_range(*numbers, *self.means.values())
 
     def after(self, believed: Mapping[str, float], heard: Mapping[str, float], seconds: float) -> Self:
         """``believed`` is the filter's probability for each name, and ``heard`` the scan's alone."""
@@ -92,6 +93,10 @@ class Latch:
 
 FIRM, HALF_FIRM, LOOSE = Latch(), Latch(calm=_HALF_CALM), Latch(calm=0)
 """Before the first scan. A room, a floor, whose filter is slow already, and a room on a new floor."""
+
+
+def in_range(*numbers: float | None) -> bool:
+    return all(abs(number or 0) < _LARGEST for number in numbers)
 
 
 def _doubt(probability: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from hearabouts.arrays import Floats
 from hearabouts.errors import HearaboutsError
 from hearabouts.locator.fix import Fix
-from hearabouts.locator.tracking.latch import FIRM, HALF_FIRM, LARGEST, Latch
+from hearabouts.locator.tracking.latch import FIRM, HALF_FIRM, Latch, in_range
 from hearabouts.scans import FloorKey
 
 if TYPE_CHECKING:
@@ -40,8 +40,9 @@ class Cloud:
     def sound(self) -> bool:
         cells, spare = divmod(len(self.packed), 4 * (2 + GAITS))
         shaped = not spare and 0 < cells <= MOST_CELLS and len(self.rooms) in (0, cells)
-        near = shaped and np.abs(np.append(self.table, self.origin)).max() < LARGEST
-        return bool(near) and _shares(self.table[:, 2:])
+        return (
+            shaped and in_range(self.time, *self.origin, abs(self.table).max()) and _shares(self.table[:, 2:])
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +107,7 @@ class Track:
             0 < len(self.presences) <= MOST_FLOORS
             and self.fix.status == "ok"
             and (self.fix.x is None) == (self.fix.y is None)
-            and max(abs(number or 0) for number in (self.fix.x, self.fix.y, self.fix.radius_m)) < LARGEST
+            and in_range(self.time, self.fix.x, self.fix.y, self.fix.radius_m, self.fix.probability)
             and all(part.sound() for part in self.presences)
             and all(latch.sound() for latch in (self.floor, self.room))
         )
