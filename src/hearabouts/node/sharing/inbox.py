@@ -9,9 +9,8 @@ from collections.abc import Sequence
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Unavailable
-from hearabouts.node.storage.records import parsed, scan_of
+from hearabouts.node.storage.records import scan_of
 from hearabouts.node.storage.site import Row, Site
-from hearabouts.scans import Scan
 
 __all__ = ["MOVED", "Parcel", "accept", "row_of", "store_once"]
 
@@ -54,4 +53,4 @@ def _distinct(writer: sqlite3.Connection, row: Row) -> Row:
     """Two nodes may have imported different scans under one id, and neither must be lost."""
     if not writer.execute("SELECT 1 FROM scans WHERE id = ? AND digest != ?", row[:2]).fetchall():
         return row
-    return Row.of(Scan.from_dict(parsed(row.body) | {"id": f"{row.id:.150}-{row.digest}"}), row.source)
+    return Row.of(scan_of(row.body).amended(id=f"{row.id:.150}-{row.digest}"), row.source)
