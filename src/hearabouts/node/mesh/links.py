@@ -18,6 +18,7 @@ from zenoh.handlers import Callback
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import TooLarge
+from hearabouts.node.mesh.identity import COMMON_NAME
 from hearabouts.node.mesh.transport import MAX_MESSAGE_BYTES, stop_lingering
 
 __all__ = ["Links"]
@@ -54,6 +55,18 @@ class Links:
         with self._lock:
             since = time.monotonic() - _GRACE_S
             return self._runs.keys() | {node for node, lost in self._lost.items() if lost > since}
+
+    @property
+    def has_mute_link(self) -> bool:
+        """Whether a member's session is connected and has not announced itself.
+
+        If that lasts, it never will, and Zenoh does not redial. Either the session closed as the link
+        came up, or it took the link for part of a connection that only this side had given up.
+        """
+        links = self._session.info.links() if self._session else []
+        connected = {str(link.zid) for link in links if link.auth_identifier == COMMON_NAME}
+        with self._lock:
+            return len(connected) > sum(map(len, self._runs.values()))
 
     def open(self, config: zenoh.Config) -> None:
         """In place of the session before. Raises `zenoh.ZError` if it cannot listen."""
@@ -164,10 +177,11 @@ class Links:
             session, self._session, self._run = self._session, None, ""
             self._lost |= dict.fromkeys(self._runs, time.monotonic())
             self._runs = {}
+        # First, since a link that comes up while a session closes outlives it, and would announce its token.
+        self._declared = []
         if session:
             stop_lingering()
             try:
                 session.close()  # type: ignore[no-untyped-call]
             except zenoh.ZError as error:
                 _log.warning("the mesh's links did not close cleanly: %s", error)
-        self._declared = []

@@ -23,6 +23,7 @@ from hearabouts.node.mesh.transport import zenoh_config
 __all__ = ["Mesh"]
 
 _DIAL_NEW_S, _DIAL_LOST_S = 0.5, 10.0  # how long a peer at an address not yet dialled has to dial first
+_MUTE_S = 3.0  # how long a link may be up before the peer's announcement comes over it
 _OWN_ADDRESSES_EVERY_S, _SAVE_SEEN_EVERY_S = 2.0, 600.0
 
 _log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class Mesh:
         self._own: list[Address] = []
         self._dialled: set[Address] = set()
         self._dial_at: dict[str, float] = {}
-        self._addresses_at = self._save_at = 0.0
+        self._addresses_at = self._save_at = self._sound_at = 0.0
 
     def members(self) -> list[Member]:
         """Every member, this node among them, by name."""
@@ -113,7 +114,7 @@ class Mesh:
         if members != self._trusted:
             self._sync.send_roster(self._links.linked)
             self._connect()
-        elif self._must_dial(now):
+        elif self._must_dial(now) or self._is_stuck(now):
             self._connect()
         self._note_changes(now)
         if now >= self._addresses_at:
@@ -146,6 +147,7 @@ class Mesh:
                 "try another --mesh-listen"
             ) from None
         self._trusted, self._dialled, self._dial_at = set(members), dial, {}
+        self._sound_at = time.monotonic()
 
     def _own_addresses(self) -> list[Address]:
         return [Address(host, self._listen.port) for host in own_hosts(self._listen.host)]
@@ -159,6 +161,12 @@ class Mesh:
             elif not self._dialled.issuperset(addresses_of(self.records, node)):
                 due |= now >= self._dial_at.setdefault(node, now + _DIAL_NEW_S)
         return due
+
+    def _is_stuck(self, now: float) -> bool:
+        """Whether a peer is missing, and a mute link may be in its way."""
+        if self._trusted <= self._links.linked | {self.id} or not self._links.has_mute_link:
+            self._sound_at = now
+        return now - self._sound_at > _MUTE_S
 
     def _note_changes(self, now: float) -> None:
         before, self._alive = self._alive, self._links.alive & self._trusted
