@@ -126,6 +126,12 @@ def test_an_amended_scan_is_checked_and_leaves_the_first_alone():
         scan.amended(x=1)
 
 
+@pytest.mark.parametrize("time", ["9999-12-31", "9999-12-31T23:59:59.9999999Z", 253402214400000])
+def test_the_last_date_stays_what_it_is(time):
+    (scan,) = Scans.from_records([Scan({}, time=time).amended(id="again")])
+    assert scan.to_dict()["time"].startswith("9999-12-31")
+
+
 def test_a_far_time_fits_in_a_frame():
     frame = Scans.from_records([{"rssi": {}, "time": "2300-01-01T00:00:00.5Z"}, {}]).to_frame()
     assert frame["time"][0].isoformat() == "2300-01-01T00:00:00.500000+00:00"

@@ -16,7 +16,7 @@ __all__ = ["LATEST_S", "MAX_COORDINATE_M", "MAX_READINGS_PER_SCAN", "TEXT_FIELDS
 TEXT_FIELDS = ("id", "building", "floor", "room", "device", "track", "period")
 MAX_READINGS_PER_SCAN = 10_000
 MAX_COORDINATE_M = 1e8  # beyond every map projection of the Earth
-LATEST_S = 1e11  # the year 5138; a larger Unix time is in a finer unit than seconds
+LATEST_S = 253_402_300_800  # the end of the year 9999; a larger Unix time is in a finer unit than seconds
 
 Info = Mapping[str, Mapping[str, str | float]]
 """Per transmitter: any of ``kind``, ``mhz``, ``age_ms`` and ``ssid``."""
@@ -145,7 +145,8 @@ def _seconds(_: str, time: object) -> float | None:
     try:
         moment = datetime.fromisoformat(time.strip().upper()) if isinstance(time, str) else time
         if isinstance(moment, datetime):
-            return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            utc = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return min(utc.timestamp(), LATEST_S - 0.001)  # the last microseconds would round up
         if math.isnan(count := _number("time", time)):
             return None
         return datetime.fromtimestamp(count / 1000 if count >= LATEST_S else count, UTC).timestamp()
