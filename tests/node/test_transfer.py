@@ -5,6 +5,7 @@ import pytest
 
 import hearabouts as ha
 from hearabouts.node.storage.records import decode, digest, encode
+from hearabouts.node.storage.room_filing import Room
 
 FULL = {
     "id": "full",
@@ -97,6 +98,28 @@ def test_rooms_that_were_filed_under_a_plan_are_known_when_their_file_comes_agai
     for _ in range(2):
         run("import", "rooms.csv")
     assert [(floor["floor"], floor["scans"]) for floor in start().get("/api/floors")] == [("2", 1)]
+
+
+@pytest.mark.parametrize("name", ["7", ""])
+def test_scans_that_were_moved_or_placed_by_hand_are_known_when_they_come_again(run, live, building, name):
+    Path("a.csv").write_text(f"id,x,y,room,ap1\n{name},3,4,,-50\n{name * 2},,,den,-60\n")
+    run("import", "a.csv")
+    layout = {"plan": building.office.plan(), "picture_bounds": None, "move_scans": [2, 0, 1, 0]}
+    live.admin.put("/api/layout", json=layout).raise_for_status()
+    live.node.site.place_room(Room("", "", "den"), Room("", "", "south 1"))
+    assert "2 were there already" in run("import", "a.csv").stderr
+    assert [(scan.get("x"), scan.get("room")) for scan in live.stored()] == [(7, None), (None, "south 1")]
+
+
+def test_like_readings_under_one_id_at_other_places_are_other_scans(run):
+    Path("a.csv").write_text(
+        "id,floor,x,y,room,ap1\n1,0,3,4,,-50\n2,0,3,4,,-50\n3,0,,,den,-50\n4,0,,,den,-50\n"
+    )
+    Path("b.csv").write_text(
+        "id,floor,x,y,room,ap1\n1,0,5,4,,-50\n2,1,3,4,,-50\n3,0,,,bar,-50\n4,1,,,den,-50\n"
+    )
+    run("import", "a.csv")
+    assert "4 got a new id" in run("import", "b.csv").stderr
 
 
 def test_a_scan_past_a_limit_is_refused_with_its_file_and_number(run):

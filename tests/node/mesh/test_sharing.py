@@ -208,17 +208,27 @@ def test_leaving_stores_every_waiting_scan_that_it_can_and_can_be_tried_again(si
     assert "in no site" in command(a, "leave", fails=True)
 
 
-def test_the_copies_of_a_removed_node_stay_to_be_imported(site, survey, run):
+def test_the_copies_of_a_removed_node_can_be_imported_and_merged_with_its_own(site, restart, survey):
     a, b = site("ab")
-    b.send(survey)
+    b.send([scan | {"rssi": {name: dbm + 0.1 for name, dbm in scan["rssi"].items()}} for scan in survey])
     agreed(a, b)
     command(a, "copy", "b")
     until(lambda: len(a.get("/api/nodes")[0]["copies"]) == 2)
     b.node.close()
     assert "main/0, main/1" in command(a, "remove", "b")
     until(lambda: not a.node.joined.topology.nodes[a.node.mesh.id].copies)
-    copies = a.node.database.folder / "mesh" / "copies"
-    assert f"Stored {len(survey)} scans" in run("import", *copies.iterdir()).stderr
+    folder = a.node.database.folder
+    words = ["import", "--data", folder, *folder.glob("mesh/copies/*")]
+    assert f"Stored {len(survey)} scans" in CliRunner().invoke(main, list(map(str, words))).stderr
+
+    command(b, "leave")
+    join_all([folder, b.node.database.folder])
+    linked(a.node, (b := restart(b)).node)
+    for floor in "01":
+        command(a, "assign", floor, "a")
+    until(lambda: not b.node.site.floors())
+    agreed(a, b)
+    assert ids(a) == sorted(scan["id"] for scan in survey)
 
 
 def test_a_floor_that_is_split_again_gets_its_overlap_and_its_new_plan(site, survey, building):

@@ -3,8 +3,11 @@
 import logging
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.files import replacing
@@ -16,6 +19,8 @@ from hearabouts.node.mesh.folder import MESH_FOLDER
 from hearabouts.node.mesh.member import Mesh
 from hearabouts.node.sharing.entries import COPYING, Copying, Holding
 from hearabouts.node.sharing.topology import TopologyCache
+from hearabouts.node.storage.database import Database
+from hearabouts.node.storage.schema import ON_FLOOR
 from hearabouts.scans import floor_label
 
 __all__ = ["Copies"]
@@ -33,10 +38,10 @@ class Copies:
     """
 
     def __init__(
-        self, mesh: Mesh, topologies: TopologyCache, learner: Learner, folder: Path, scratch: Path
+        self, mesh: Mesh, topologies: TopologyCache, learner: Learner, database: Database, scratch: Path
     ) -> None:
         self._mesh, self._topologies, self._learner, self._scratch = mesh, topologies, learner, scratch
-        self._folder = folder / MESH_FOLDER / "copies"
+        self._database, self._folder = database, database.folder / MESH_FOLDER / "copies"
         self._tried: dict[str, float] = {}
         self.models: Mapping[str, Floor] = {}  # by holding; replaced whole
         self.problems: dict[str, str] = {}
@@ -93,11 +98,14 @@ class Copies:
         if (model := locator.models.get(key)) is None:
             raise NotFound(f"{floor_label(key)} has no model here")
         plan, adaptation = locator.plans.get(key), locator.adaptations.get(key)
+        # The model knows scans by their digests, but an import of the copy must know them by their ids.
+        ids = dict(self._database.query(f"SELECT digest, id FROM scans {ON_FLOOR}", key))
+        scans = replace(model.scans, id=np.array([ids.get(name, name) for name in model.scans.id], object))
         with TemporaryDirectory(dir=self._scratch) as folder:
             model_file.write(
                 path := Path(folder, "floor.model"),
                 locator.settings,
-                {key: (model.scans, model.state)},
+                {key: (scans, model.state)},
                 {key: plan.to_geojson()} if plan else {},
                 {key: adaptation.to_bytes()} if adaptation else {},
             )

@@ -4,12 +4,12 @@ A scan travels as a *parcel*, whose name goes into the table ``received`` in the
 parcel that comes again is ignored, even if its scan has been deleted since.
 """
 
-import sqlite3
 from collections.abc import Sequence
 
 from hearabouts.errors import HearaboutsError
 from hearabouts.node.errors import Unavailable
 from hearabouts.node.storage.records import scan_of
+from hearabouts.node.storage.sameness import distinct
 from hearabouts.node.storage.site import Row, Site
 
 __all__ = ["MOVED", "Parcel", "accept", "row_of", "store_once"]
@@ -46,11 +46,5 @@ def store_once(site: Site, parcels: Sequence[tuple[str, Row]]) -> int:
         writer.execute(
             "DELETE FROM received WHERE rowid <= (SELECT max(rowid) FROM received) - ?", [_PARCELS_KEPT]
         )
-        return site.add([_distinct(writer, row) if name.startswith(MOVED) else row for name, row in new])
-
-
-def _distinct(writer: sqlite3.Connection, row: Row) -> Row:
-    """Two nodes may have imported different scans under one id, and neither must be lost."""
-    if not writer.execute("SELECT 1 FROM scans WHERE id = ? AND digest != ?", row[:2]).fetchall():
-        return row
-    return Row.of(scan_of(row.body).amended(id=f"{row.id:.150}-{row.digest}"), row.source)
+        moved = distinct(site.database, [row for name, row in new if name.startswith(MOVED)])
+        return site.add([next(moved) if name.startswith(MOVED) else row for name, row in new])

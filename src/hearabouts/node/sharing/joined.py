@@ -47,7 +47,7 @@ class Joined(Reach):
         site, learner = node.site, node.learner
         self._topologies = topologies = TopologyCache(mesh.records, node.settings.method)
         self._holdings = Holdings(mesh, topologies, site, learner)
-        self._copies = Copies(mesh, topologies, learner, node.database.folder, node.scratch)
+        self._copies = Copies(mesh, topologies, learner, node.database, node.scratch)
         self._locating = Locating(mesh, learner, self._copies)
         self._unlabelled = UnlabelledScans(mesh, learner)
         self._outbox = Outbox(mesh, topologies, site, learner)

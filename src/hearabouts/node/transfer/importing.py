@@ -2,7 +2,7 @@
 
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from hearabouts.arrays import chunks
 from hearabouts.errors import HearaboutsError
 from hearabouts.formats import read_survey
 from hearabouts.formats.bundles import zip_errors
@@ -19,7 +18,8 @@ from hearabouts.formats.report import listed
 from hearabouts.node.memory import release_memory
 from hearabouts.node.settings import Settings, first_fault
 from hearabouts.node.storage.pictures import from_base64
-from hearabouts.node.storage.records import admitted, digest, is_labelled, scan_of
+from hearabouts.node.storage.records import admitted, digest, is_labelled
+from hearabouts.node.storage.sameness import distinct
 from hearabouts.node.storage.site import Row, Site
 from hearabouts.node.transfer.exporting import MANIFEST, read_archive
 from hearabouts.plan import Plan
@@ -109,7 +109,10 @@ class Cargo:
 
     def store(self, site: Site) -> Imported:
         """All of it, or none."""
-        rows, plans = list(self._distinct(site)), {key: plan for key, plan in self.floors.items() if plan}
+        rows = list(distinct(site.database, self.rows))
+        renamed = {row.id for row, given in zip(rows, self.rows, strict=True) if row is not given}
+        report = replace(self.report, renamed=sum(not site.has(name) for name in renamed))
+        plans = {key: plan for key, plan in self.floors.items() if plan}
         with site.database.writing() as writer:
             for key in self.floors:
                 site.add_floor(key)
@@ -124,7 +127,7 @@ class Cargo:
                 site.set_plan(key, plan)
             if stored and self.fitted:  # before the commit, which wakes the learner
                 self._leave_seeds(site.database.folder, rows)
-        return replace(self.report, stored=stored, duplicates=len(self.rows) - stored, plans=len(plans))
+        return replace(report, stored=stored, duplicates=len(self.rows) - stored, plans=len(plans))
 
     def _leave_seeds(self, folder: Path, rows: Sequence[Row]) -> None:
         by_floor = defaultdict(list)
@@ -185,21 +188,6 @@ class Cargo:
             self.rows.append(Row.of(scan, source) if scan.id else _named_by_content(scan, source, alike))
             self.floors.setdefault((scan.building, scan.floor), None)
 
-    def _distinct(self, site: Site) -> Iterator[Row]:
-        """Files number their scans as they like, and the 1 of one file is not the 1 of another."""
-        taken: dict[str, str] = {}
-        for part in chunks(len(self.rows), 500):
-            ids = [row.id for row in self.rows[part]]
-            taken.update(
-                site.database.query(f"SELECT id, body FROM scans WHERE id IN ({'?,' * len(ids)} NULL)", ids)
-            )
-        for row in self.rows:
-            other = taken.setdefault(row.id, row.body)
-            if other != row.body and not _same(scan_of(other), scan := scan_of(row.body)):
-                row = Row.of(scan.amended(id=f"{row.id:.100}-{row.digest}"), row.source)
-                self.report.renamed += not site.has(row.id)
-            yield row
-
 
 def _named_by_content(scan: Scan, source: str, alike: Counter[str]) -> Row:
     """So that importing a file again adds nothing. Encoding is most of the work, so it is done once."""
@@ -220,16 +208,3 @@ def _zip_members(path: Path) -> list[str]:
 
 def _spellings(key: FloorKey) -> set[str]:
     return {*floor_names(key), f"{key[0]}/"}
-
-
-def _same(stored: Scan, given: Scan) -> bool:
-    """In all that survives a trip through a table, and being filed under a room on a plan."""
-    if given.x is None and stored.x is None and given.room.lower() == stored.room.lower():
-        where = given if given.building or given.floor else stored
-        given = given.amended(building=where.building, floor=where.floor, room=stored.room)
-    return _essence(stored) == _essence(given)
-
-
-def _essence(scan: Scan) -> tuple[object, ...]:
-    levels = {name: round(dbm, 2) for name, dbm in scan.rssi.items()}
-    return scan.building, scan.floor, scan.room, round(scan.x or 0, 4), round(scan.y or 0, 4), levels
