@@ -159,7 +159,9 @@ def _verdict(situation: Situation, outlook: Outlook, gaps: Floats, error_m: floa
         return None
     margin_m = 0 if complete else _CAUTION * forecast.standard_error_m
     if error_m is not None and error_m + margin_m <= target_m:
-        return Advice("reached", f"Done: the error is about {error_m:.1f} m, within {target_m:.1f} m.")
+        return Advice(
+            "reached", f"Done: the error is about {error_m:.1f} m; the target was {target_m:.1f} m."
+        )
     if not complete and not outlook.hopeless(target_m, sigmas=2.5):
         return None
     hardness = outlook.hardness[cells]
