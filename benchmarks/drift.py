@@ -106,15 +106,18 @@ def half_surveyed():
         sites[f"Simulated, {count} transmitters"] = building.visits(1500), building.visits(400, seed=3)
     rows = []
     for name, (scans, test) in sites.items():
-        ratios, blamed, lower = [], 0, scans.xy < np.median(scans.xy, axis=0)
-        for side, every in product([*lower.T, *~lower.T], (1, 2)):
+        ratios, blamed, middle = [], 0, np.median(scans.xy, axis=0)
+        for axis, lower, every in product((0, 1), (True, False), (1, 2)):
+            side, inside = ((each.xy[:, axis] < middle[axis]) == lower for each in (scans, test))
             surveyed = side & (np.arange(len(scans)) % every == 0)
             locator = ha.Locator().fit(scans[surveyed])
-            before = error_m(locator, test)
-            ratios.append(error_m(locator.observe(stripped(scans[~surveyed])), test) / before)
+            before = np.array([error_m(locator, part) for part in (test, test[inside])])
+            locator.observe(stripped(scans[~surveyed]))
+            ratios.append([error_m(locator, part) for part in (test, test[inside])] / before)
             blamed += any(change.state in ("ignored", "learned") for change in locator.changes)
-        rows.append([name, f"{blamed} of {len(ratios)}", f"{np.mean(ratios):.3f}", f"{max(ratios):.3f}"])
-    print_table(["Half surveyed", "Trials that blame a transmitter", "Error, after ÷ before", "Worst"], rows)
+        figures = [f"{each.mean():.3f} ({each.max():.3f})" for each in np.transpose(ratios)]
+        rows.append([name, f"{blamed} of {len(ratios)}", *figures])
+    print_table(["Half surveyed", "Trials that blame a transmitter", "Whole floor", "Surveyed half"], rows)
 
 
 def speed():

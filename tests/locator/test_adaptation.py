@@ -185,14 +185,14 @@ def test_sound_devices_outvote_one_that_misreads(locator, before):
 
 
 def test_one_device_under_several_pseudonyms_does_not_confirm_itself(surveyed, before):
-    def changes(names):
+    def acted_on(names):
         walks = [named(before.visits(240, seed=seed), name) for seed, name in enumerate(names)]
         deaf = without(ha.Scans.concat(walks), before.transmitters[:6])
-        return open_changes(ha.Locator().fit(surveyed).observe(stripped(deaf)))
+        changes = open_changes(ha.Locator().fit(surveyed).observe(stripped(deaf)))
+        return {name for name, _, state in changes if state != "suspected"}
 
-    alone = changes(["phone"] * 3)
-    assert changes(["phone", "~east.1", "~west.1"]) == alone
-    assert len(changes(["~east.1", "~east.2", "~east.3"])) > len(alone)
+    assert acted_on(["phone"] * 3) == acted_on(["phone", "~east.1", "~west.1"]) == set()
+    assert acted_on(["~east.1", "~east.2", "~east.3"]) == set(before.transmitters[:6])
 
 
 @pytest.mark.parametrize("access_points", [6, 15])
@@ -202,6 +202,14 @@ def test_walking_beyond_the_surveyed_half_blames_no_transmitter(access_points):
         surveyed = surveyed & (np.arange(len(scans)) % 2 == 0)
         locator = ha.Locator().fit(scans[surveyed]).observe(scans[~surveyed])
         assert {change.state for change in locator.changes} <= {"suspected", "withdrawn"}
+
+
+@pytest.mark.parametrize("seed", [200, 202])
+def test_living_beyond_the_surveyed_half_is_not_taken_for_an_offset(seed):
+    scans = Building(1, access_points=6, seed=seed).visits(1000)
+    for side in (scans.xy[:, 0] < 15, scans.xy[:, 0] > 15):
+        locator = ha.Locator().fit(scans[side]).observe(stripped(scans[~side]))
+        assert [abs(each.correction_db) < 1 for each in locator.calibrations.values()] == [True]
 
 
 def test_a_transmitter_that_grows_louder_than_it_ever_was_is_still_noticed(locator, before):

@@ -28,6 +28,7 @@ _GAUGED_PLACES, _GAUGED_SCANS = 256, 300
 _LEVEL_DB = 6.0
 _FLOOR_AWAY_DB = -6.0
 _WEAKEST = 0.05
+_BELIEVED = (5.0, 11.0)  # offsets, in standard errors over transmitters, that count not at all and in full
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,8 @@ class Anchor:
         readings, places, shares = readings.take(fits.nonzero()[0]), places[fits], shares[fits]
         calibration = known
         if measured_db is not None and len(readings):
-            found = Calibration(offset_db, float(np.quantile(readings.dbm, _WEAKEST)), len(readings))
+            shared_db = offset_db * self._agreement(readings, places, shares, offset_db)
+            found = Calibration(shared_db, float(np.quantile(readings.dbm, _WEAKEST)), len(readings))
             calibration = known.plus(found) if known else found
         return Run(readings, offset_db, partial[fits], places, shares, calibration)
 
@@ -158,6 +160,18 @@ class Anchor:
         rough_db, weakest = _median(off_db, weights), np.quantile(readings.dbm, _WEAKEST)
         strong = weights * ((expected + rough_db > weakest + 8) & (expected > CLEAR_DBM))
         return _median(off_db, strong) if strong.sum() >= _FEWEST else rough_db
+
+    def _agreement(self, readings: Readings, places: Floats, shares: Floats, offset_db: float) -> float:
+        """From 0 to 1, how surely the offset is the device's, which shifts every transmitter alike.
+
+        Leaving the surveyed area also shifts the median, but brings some closer and takes others away.
+        """
+        off_db = readings.restrict(self.trusted.transmitters).to_dense() - places @ self.trusted.dbm
+        heard = shares @ ~np.isnan(off_db)
+        often = heard >= heard.max() / 4
+        means = (shares @ np.nan_to_num(off_db))[often] / heard[often]
+        error_db = means.std() / np.sqrt(len(means))
+        return float(np.interp(abs(offset_db) / (error_db + 1e-9), _BELIEVED, (0, 1)))
 
     def _from_afar(self, readings: Readings, offset_db: float, known: Calibration | None) -> bool:
         """Whether the floor's transmitters are all faint beside others, as they are from the floor below."""
