@@ -207,7 +207,7 @@ def test_walking_beyond_the_surveyed_half_blames_no_transmitter(access_points):
 @pytest.mark.parametrize("seed", [200, 202])
 def test_living_beyond_the_surveyed_half_is_not_taken_for_an_offset(seed):
     scans = Building(1, access_points=6, seed=seed).visits(1000)
-    for side in (scans.xy[:, 0] < 15, scans.xy[:, 0] > 15):
+    for side in (scans.xy[:, 1] < 7.5, scans.xy[:, 1] > 7.5):
         locator = ha.Locator().fit(scans[side]).observe(stripped(scans[~side]))
         assert [abs(each.correction_db) < 1 for each in locator.calibrations.values()] == [True]
 

@@ -97,7 +97,7 @@ def test_a_newcomer_gets_from_nothing_to_a_live_dot(visit, node, size):
                 next_step.click()
             assert scan_at(sent.value.request.post_data_json["at"])["stored"] == 1
         visit.sees("Done")
-        visit.reads("within 5.0 m")
+        visit.reads("the target was 5.0 m")
         visit.shoot("done")
         visit.press("Finish and go live")
         visit.sees("Live")
