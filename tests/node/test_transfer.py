@@ -109,6 +109,8 @@ def test_scans_that_were_moved_or_placed_by_hand_are_known_when_they_come_again(
     live.node.site.place_room(Room("", "", "den"), Room("", "", "south 1"))
     assert "2 were there already" in run("import", "a.csv").stderr
     assert [(scan.get("x"), scan.get("room")) for scan in live.stored()] == [(7, None), (None, "south 1")]
+    Path("b.csv").write_text(f"id,x,y,room,ap1,device\n{name},3,4,,-50,b\n{name * 2},,,den,-60,b\n")
+    assert "Stored 2 scans" in run("import", "b.csv").stderr
 
 
 def test_like_readings_under_one_id_at_other_places_are_other_scans(run):

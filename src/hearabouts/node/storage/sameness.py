@@ -26,7 +26,8 @@ def distinct(database: Database, rows: Sequence[Row]) -> Iterator[Row]:
     for row in rows:
         if (other := taken.setdefault(row.id, row.body)) != row.body:
             stored, given = scan_of(other), scan_of(row.body)
-            if _levels(stored) != _levels(given) or not _may_lie_as(stored, given, drawn, edited):
+            alike = _levels(stored) == _levels(given)
+            if not (alike and (_at_one_place(stored, given) or _was_moved(stored, given, drawn, edited))):
                 row = Row.of(given.amended(id=f"{row.id:.100}-{row.digest}"), row.source)
         yield row
 
@@ -36,16 +37,25 @@ def _levels(scan: Scan) -> dict[str, float]:
     return {name: round(dbm, 2) for name, dbm in scan.rssi.items()}
 
 
-def _may_lie_as(stored: Scan, given: Scan, drawn: set[Room], edited: set[FloorKey]) -> bool:
-    """Whether the given place is the stored one, or may have become it by filing or in the plan's editor."""
-    now, then = (Room(scan.building, scan.floor, scan.room) for scan in (stored, given))
+def _at_one_place(stored: Scan, given: Scan) -> bool:
+    """Allowing for being filed under the drawn room of its name."""
+    now, then = _room(stored), _room(given)
     if stored.x is None and given.x is None:
-        by_name = now.room.lower() == then.room.lower() and then.key in (now.key, ("", ""))
-        return by_name or (now in drawn and then not in drawn)
-    if stored.x is None or given.x is None or now != then:
+        return now.room.lower() == then.room.lower() and then.key in (now.key, ("", ""))
+    return now == then and _spot(stored) == _spot(given)
+
+
+def _was_moved(stored: Scan, given: Scan, drawn: set[Room], edited: set[FloorKey]) -> bool:
+    """Whether an admin may have matched its room to a drawn one, or moved it in the plan's editor."""
+    now, then = _room(stored), _room(given)
+    if (stored.time, stored.device, stored.x is None) != (given.time, given.device, given.x is None):
         return False
-    return now.key in edited or _spot(stored) == _spot(given)
+    return (now in drawn and then not in drawn) if stored.x is None else (now == then and now.key in edited)
 
 
-def _spot(scan: Scan) -> tuple[float, float]:
-    return round(scan.x or 0, 4), round(scan.y or 0, 4)
+def _room(scan: Scan) -> Room:
+    return Room(scan.building, scan.floor, scan.room)
+
+
+def _spot(scan: Scan) -> list[float]:
+    return [round(metres, 4) for metres in (scan.x, scan.y) if metres is not None]
