@@ -100,15 +100,18 @@ def unchanged():
 
 def half_surveyed():
     """One side of a floor is surveyed, and devices roam the other side, or all of it."""
-    sites = {name: site(name) for name in ("flat", "tetam", "tuji1")}
-    for count in (6, 15):
-        building = Building(1, access_points=count, seed=count)
-        sites[f"Simulated, {count} transmitters"] = building.visits(1500), building.visits(400, seed=3)
+    sites = {name: [site(name)] for name in ("flat", "tetam", "tuji1")}
+    for count in (6, 10, 15):
+        buildings = [Building(1, access_points=count, seed=seed) for seed in range(5)]
+        sites[f"Simulated, {count} transmitters"] = [
+            (b.visits(1500), b.visits(400, seed=3)) for b in buildings
+        ]
     rows = []
-    for name, (scans, test) in sites.items():
-        ratios, blamed, middle = [], 0, np.median(scans.xy, axis=0)
-        for axis, lower, every in product((0, 1), (True, False), (1, 2)):
-            side, inside = ((each.xy[:, axis] < middle[axis]) == lower for each in (scans, test))
+    for name, floors in sites.items():
+        ratios, blamed = [], 0
+        for (scans, test), axis, lower, every in product(floors, (0, 1), (True, False), (1, 2)):
+            middle = np.median(scans.xy[:, axis])
+            side, inside = ((each.xy[:, axis] < middle) == lower for each in (scans, test))
             surveyed = side & (np.arange(len(scans)) % every == 0)
             locator = ha.Locator().fit(scans[surveyed])
             before = np.array([error_m(locator, part) for part in (test, test[inside])])

@@ -195,9 +195,9 @@ def test_one_device_under_several_pseudonyms_does_not_confirm_itself(surveyed, b
     assert acted_on(["~east.1", "~east.2", "~east.3"]) == set(before.transmitters[:6])
 
 
-@pytest.mark.parametrize("access_points", [6, 15])
-def test_walking_beyond_the_surveyed_half_blames_no_transmitter(access_points):
-    scans = Building(1, access_points=access_points, seed=access_points + 1).visits(900)
+@pytest.mark.parametrize(("access_points", "seed"), [(6, 7), (10, 20), (15, 16)])
+def test_walking_beyond_the_surveyed_half_blames_no_transmitter(access_points, seed):
+    scans = Building(1, access_points=access_points, seed=seed).visits(900)
     for surveyed in (scans.xy[:, 0] < 15, scans.xy[:, 0] > 15, scans.xy[:, 1] < 7.5):
         surveyed = surveyed & (np.arange(len(scans)) % 2 == 0)
         locator = ha.Locator().fit(scans[surveyed]).observe(scans[~surveyed])

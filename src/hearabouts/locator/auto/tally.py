@@ -19,6 +19,7 @@ _FEW = (4, 10)  # transmitters
 _BLAME_USUAL, _BLAME_OTHERS, _LEAST_BLAME = 2.4, 1.4, 0.3  # times the survey's, and times the median one's
 _LOUDER, _OTHERS_OFF = 0.12, 1.3  # of its squares, and times the survey's scatter
 _ALL_OFF = 2.2  # times the survey's scatter
+_ANY_LOUDER = 0.3  # of the survey's scatter
 _ONE_DEVICE_SHARE = 0.35
 
 
@@ -77,12 +78,13 @@ class Tally:
         """As `excess`, for a floor with so few transmitters that a moved one makes all the others look off.
 
         Leaving it out mends the scans, and leaving out any other does not. So only one is ever named, and
-        none if the typical one is far off too, as it is outside the surveyed area.
+        none if the typical one is far off too, or any is louder than its map, as outside the surveyed area.
         """
         enough = self.heard >= least
         if (
             not _FEW[0] <= enough.sum() <= len(enough) <= _FEW[1]
             or self.scatter() > _ALL_OFF * usual.scatter()
+            or (self.louder > _ANY_LOUDER * usual.scatter() * self.heard)[enough].any()
         ):
             return np.zeros(len(enough))
         mean = self.blame / np.maximum(self.heard, 1e-9) * enough
