@@ -208,7 +208,7 @@ def test_leaving_stores_every_waiting_scan_that_it_can_and_can_be_tried_again(si
     assert "in no site" in command(a, "leave", fails=True)
 
 
-def test_the_copies_of_a_removed_node_can_be_imported_and_merged_with_its_own(site, restart, survey):
+def test_the_copies_of_a_removed_node_can_be_imported_and_merged_with_its_own(site, restart, survey, run):
     a, b = site("ab")
     b.send([scan | {"rssi": {name: dbm + 0.1 for name, dbm in scan["rssi"].items()}} for scan in survey])
     agreed(a, b)
@@ -218,8 +218,8 @@ def test_the_copies_of_a_removed_node_can_be_imported_and_merged_with_its_own(si
     assert "main/0, main/1" in command(a, "remove", "b")
     until(lambda: not a.node.joined.topology.nodes[a.node.mesh.id].copies)
     folder = a.node.database.folder
-    words = ["import", "--data", folder, *folder.glob("mesh/copies/*")]
-    assert f"Stored {len(survey)} scans" in CliRunner().invoke(main, list(map(str, words))).stderr
+    copies = folder.glob("mesh/copies/*")
+    assert f"Stored {len(survey)} scans" in run("import", *copies, "--data", folder).stderr
 
     command(b, "leave")
     join_all([folder, b.node.database.folder])

@@ -110,8 +110,8 @@ class Cargo:
     def store(self, site: Site) -> Imported:
         """All of it, or none."""
         rows = list(distinct(site.database, self.rows))
-        renamed = {row.id for row, given in zip(rows, self.rows, strict=True) if row is not given}
-        report = replace(self.report, renamed=sum(not site.has(name) for name in renamed))
+        new_ids = {row.id for row, given in zip(rows, self.rows, strict=True) if row.id != given.id}
+        renamed = sum(not site.has(name) for name in new_ids)
         plans = {key: plan for key, plan in self.floors.items() if plan}
         with site.database.writing() as writer:
             for key in self.floors:
@@ -127,7 +127,8 @@ class Cargo:
                 site.set_plan(key, plan)
             if stored and self.fitted:  # before the commit, which wakes the learner
                 self._leave_seeds(site.database.folder, rows)
-        return replace(report, stored=stored, duplicates=len(self.rows) - stored, plans=len(plans))
+        duplicates = len(rows) - stored
+        return replace(self.report, stored=stored, duplicates=duplicates, renamed=renamed, plans=len(plans))
 
     def _leave_seeds(self, folder: Path, rows: Sequence[Row]) -> None:
         by_floor = defaultdict(list)
